@@ -1,0 +1,189 @@
+//! Which threads are inside libtorch, and the calls that must keep others out.
+
+use crate::libtorch::warnings;
+use crate::{Result, ensure};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::time::Duration;
+
+pub const NESTED: &str = "ops cannot be called while this thread has a tensor's elements open";
+
+/// A thread's mark that it is inside a call. Each has a cache line to itself.
+#[repr(align(128))]
+pub struct Seat {
+    busy: AtomicBool,
+}
+
+/// What a thread finds when it takes its seat.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entry {
+    /// No other thread uses opforge, and a newcomer will wait for this call.
+    Solo,
+    /// Others may be running.
+    Shared,
+    /// It must first ask [`Seat::wait_to_enter`].
+    Blocked,
+    /// The thread is inside a call already.
+    Nested,
+}
+
+/// The [`Entry`] of a thread that is not nested.
+static MODE: AtomicU8 = AtomicU8::new(Entry::Solo as u8);
+static STATE: Mutex<State> = Mutex::new(State { taken: Vec::new(), free: Vec::new(), passes: 0, waiting: 0 });
+static CHANGED: Condvar = Condvar::new();
+
+struct State {
+    taken: Vec<&'static Seat>,
+    free: Vec<&'static Seat>,
+    /// The backward passes that are running.
+    passes: usize,
+    /// The threads that wait for those passes. New passes let them go first.
+    waiting: usize,
+}
+
+thread_local! {
+    static SEAT: Cell<Option<&'static Seat>> = const { Cell::new(None) };
+    static TENANCY: Tenancy = const { Tenancy };
+}
+
+/// Gives the seat back when its thread ends.
+struct Tenancy;
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        let Some(seat) = SEAT.take() else { return };
+        let mut state = STATE.lock();
+        state.taken.retain(|taken| !std::ptr::eq(*taken, seat));
+        state.free.push(seat);
+        state.publish();
+    }
+}
+
+#[inline(always)]
+pub fn seat() -> &'static Seat {
+    SEAT.get().unwrap_or_else(take_seat)
+}
+
+#[cold]
+fn take_seat() -> &'static Seat {
+    warnings::capture_on_this_thread();
+    let mut state = STATE.lock();
+    if state.taken.len() == 1 {
+        // The lone thread has been running without locks.
+        state.drain();
+    }
+    let seat = state.free.pop().unwrap_or_else(|| Box::leak(Box::new(Seat { busy: AtomicBool::new(false) })));
+    state.taken.push(seat);
+    state.publish();
+    SEAT.set(Some(seat));
+    // A thread that is already ending keeps its seat, which is only wasteful.
+    let _ = TENANCY.try_with(|_| ());
+    seat
+}
+
+impl Seat {
+    #[inline(always)]
+    pub fn enter(&self) -> Entry {
+        // Sequentially consistent with `drain`: it sees this seat busy, or this sees the gate blocked.
+        if self.busy.swap(true, SeqCst) {
+            return Entry::Nested;
+        }
+        match MODE.load(SeqCst) {
+            mode if mode == Entry::Solo as u8 => Entry::Solo,
+            mode if mode == Entry::Shared as u8 => Entry::Shared,
+            _ => Entry::Blocked,
+        }
+    }
+
+    #[inline(always)]
+    pub fn leave(&self) {
+        self.busy.store(false, Release);
+    }
+
+    /// Steps aside for whoever blocked the gate, and for backward passes too if the call conflicts with them.
+    pub fn wait_to_enter(&self, conflicts_with_backward: impl FnOnce() -> bool) {
+        self.leave();
+        let mut state = STATE.lock();
+        if state.passes > 0 && conflicts_with_backward() {
+            await_passes(&mut state);
+        }
+        self.busy.store(true, Relaxed);
+    }
+}
+
+impl State {
+    /// Blocks the gate and waits for the calls in flight. They end without the lock that `self` is under.
+    fn drain(&self) {
+        MODE.store(Entry::Blocked as u8, SeqCst);
+        for seat in &self.taken {
+            for attempt in (0u32..).take_while(|_| seat.busy.load(SeqCst)) {
+                if attempt < 200 {
+                    std::thread::yield_now()
+                } else {
+                    std::thread::sleep(Duration::from_micros(100))
+                }
+            }
+        }
+    }
+
+    fn publish(&self) {
+        let open = if self.taken.len() > 1 { Entry::Shared } else { Entry::Solo };
+        MODE.store(if self.passes > 0 { Entry::Blocked } else { open } as u8, SeqCst);
+    }
+}
+
+fn await_passes(state: &mut MutexGuard<State>) {
+    state.waiting += 1;
+    CHANGED.wait_while(state, |state| state.passes > 0);
+    state.waiting -= 1;
+    CHANGED.notify_all();
+}
+
+fn lock_from_outside() -> Result<MutexGuard<'static, State>> {
+    ensure!(!seat().busy.load(Acquire), Borrowed, "{NESTED}");
+    Ok(STATE.lock())
+}
+
+/// While this lives, no other thread is inside libtorch.
+pub struct Alone(MutexGuard<'static, State>);
+
+pub fn run_alone() -> Result<Alone> {
+    let mut state = lock_from_outside()?;
+    await_passes(&mut state);
+    state.drain();
+    Ok(Alone(state))
+}
+
+impl Drop for Alone {
+    fn drop(&mut self) {
+        self.0.publish();
+    }
+}
+
+/// While this lives, other threads neither write to any tensor nor read a gradient.
+///
+/// A backward pass reads saved tensors and adds to gradients, and no argument names either.
+pub struct BackwardPass(());
+
+pub fn backward_pass() -> Result<BackwardPass> {
+    let mut state = lock_from_outside()?;
+    CHANGED.wait_while(&mut state, |state| state.waiting > 0);
+    if state.passes == 0 {
+        state.drain();
+    }
+    state.passes += 1;
+    Ok(BackwardPass(()))
+}
+
+impl Drop for BackwardPass {
+    fn drop(&mut self) {
+        let mut state = STATE.lock();
+        state.passes -= 1;
+        state.publish();
+        drop(state);
+        CHANGED.notify_all();
+        warnings::flush();
+    }
+}

@@ -1,0 +1,39 @@
+//! Everything that knows C++: symbol names, object layouts and the calling convention.
+//!
+//! The rest of the runtime sees safe functions only. `docs/architecture.md` lists the assumptions, and
+//! `tests/layouts.cpp` checks them against each release's headers.
+
+#![allow(unsafe_code, reason = "this tree is the foreign-function boundary")]
+
+mod allocator;
+pub(crate) mod autograd;
+mod boxed;
+mod convention;
+mod cpp_type;
+mod cxx;
+pub(crate) mod discover;
+pub(crate) mod dispatcher;
+pub(crate) mod dlpack;
+mod exception;
+mod handle;
+mod ivalue;
+mod library;
+mod mangle;
+mod marshal;
+pub(crate) mod memory;
+pub(crate) mod modes;
+pub(crate) mod os;
+mod plan;
+mod results;
+mod self_check;
+pub(crate) mod state;
+mod symbol;
+pub(crate) mod tensor_impl;
+mod values;
+pub(crate) mod warnings;
+
+pub(crate) use boxed::BoxedOp;
+pub(crate) use handle::{Handle, WeakHandle};
+pub use ivalue::Object;
+pub use library::{Library, Loader, library};
+pub(crate) use plan::Plan;

@@ -1,0 +1,174 @@
+//! One entry of the table: a schema, and the kernel behind it.
+
+use super::convert::{self, Conversion};
+use super::declaration;
+use super::effects::Effects;
+use super::hazards;
+use super::kernel::Kernel;
+use super::resolve::Trust;
+use crate::libtorch::dispatcher::LiveOp;
+use crate::libtorch::{BoxedOp, Plan};
+use crate::value::Kinds;
+use crate::{Arg, Result, Value, ensure};
+use once_cell::sync::OnceCell;
+use opforge_schema::{Literal, Param, Schema};
+use std::fmt;
+use std::panic::Location;
+
+/// One overload of an op.
+pub struct Overload {
+    schema: Schema,
+    /// For each parameter, what it takes as it is.
+    pub(super) exact: Box<[Kinds]>,
+    /// For each parameter, its default, or `Arg::Default` if it has none.
+    pub(super) defaults: Box<[Arg<'static>]>,
+    effects: Effects,
+    hazard: Option<&'static str>,
+    implementation: Implementation,
+}
+
+enum Implementation {
+    Symbol(LiveOp, Plan),
+    /// Looking the operator up makes libtorch index them all, so it waits for the first call.
+    Boxed(LiveOp, OnceCell<BoxedOp>),
+    Kernel(&'static Kernel),
+}
+
+/// Where an overload's kernel comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// A C++ symbol of libtorch, called directly.
+    Symbol(&'static str),
+    /// libtorch's dispatcher, through its boxed call.
+    Boxed,
+    /// A Rust function.
+    Rust(&'static Location<'static>),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Symbol(symbol) => write!(f, "libtorch, symbol {symbol}"),
+            Origin::Boxed => f.write_str("libtorch, boxed call"),
+            Origin::Rust(location) => write!(f, "Rust, {location}"),
+        }
+    }
+}
+
+impl Overload {
+    pub(super) fn from_libtorch(live: LiveOp) -> Result<Overload> {
+        let schema = live.schema()?;
+        let implementation = match Plan::new(&schema) {
+            Some(plan) => Implementation::Symbol(live, plan),
+            None => Implementation::Boxed(live, OnceCell::new()),
+        };
+        Ok(Overload::new(hazards::of(&schema), schema, implementation))
+    }
+
+    pub(super) fn from_kernel(kernel: &'static Kernel) -> Result<Overload> {
+        let hazard = kernel.declaration.unchecked.then_some("its kernel is an `unsafe fn`");
+        let mut overload = Overload::new(hazard, kernel.schema()?, Implementation::Kernel(kernel));
+        // The schema's text cannot hold every constant, so they are taken as declared.
+        let declared = kernel.declaration.defaults;
+        let inputs = overload.defaults.len() - kernel.declaration.outputs;
+        let defaults = overload.defaults[..inputs].iter_mut().rev().zip(declared.iter().rev());
+        defaults.filter(|(_, given)| !matches!(given, Arg::Default)).for_each(|(slot, given)| *slot = *given);
+        Ok(overload)
+    }
+
+    fn new(hazard: Option<&'static str>, schema: Schema, implementation: Implementation) -> Overload {
+        let exact = schema.params.iter().map(|param| convert::exact_kinds(&param.ty)).collect();
+        let defaults = schema.params.iter().map(|param| default_of(param).unwrap_or(Arg::Default)).collect();
+        Overload { exact, defaults, effects: Effects::of(&schema), hazard, implementation, schema }
+    }
+
+    /// The schema: libtorch's live one, or the one that a Rust kernel's signature spells.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Where the kernel comes from.
+    pub fn origin(&'static self) -> Origin {
+        match &self.implementation {
+            Implementation::Symbol(_, plan) => Origin::Symbol(plan.symbol()),
+            Implementation::Boxed(..) => Origin::Boxed,
+            Implementation::Kernel(kernel) => Origin::Rust(kernel.declaration.location),
+        }
+    }
+
+    /// Why calling it is `unsafe`, if it is.
+    pub fn hazard(&self) -> Option<&'static str> {
+        self.hazard
+    }
+
+    /// The names of its typed wrappers, shortest first.
+    pub fn wrappers(&self) -> Vec<&'static str> {
+        let named = declaration::all().filter(|each| each.name.starts_with(&self.schema.name));
+        let ours = named.filter(|each| each.route().is_ok_and(|route| std::ptr::eq(route.overload, self)));
+        let mut wrappers: Vec<_> =
+            ours.flat_map(|each| each.wrapper_names()).map(|(name, n)| (n, name)).collect();
+        wrappers.sort();
+        wrappers.dedup();
+        wrappers.into_iter().map(|(_, name)| name).collect()
+    }
+
+    pub(super) fn live(&self) -> Option<LiveOp> {
+        match self.implementation {
+            Implementation::Symbol(live, _) | Implementation::Boxed(live, _) => Some(live),
+            Implementation::Kernel(_) => None,
+        }
+    }
+
+    /// Runs the kernel on one argument per parameter, each of the parameter's type.
+    #[inline(never)]
+    pub(super) fn run(&self, args: &[Arg], trust: Trust) -> Result<Value> {
+        self.run_unlabelled(args, trust).map_err(|error| error.in_op(&self.schema))
+    }
+
+    #[inline(always)]
+    fn run_unlabelled(&self, args: &[Arg], trust: Trust) -> Result<Value> {
+        if let Some(hazard) = self.hazard {
+            ensure!(
+                trust == Trust::Unchecked,
+                Unsafe,
+                "it needs `call_unchecked!` in an unsafe block: {hazard}"
+            );
+        }
+        match &self.implementation {
+            Implementation::Symbol(_, plan) => self.effects.guard(args, || plan.call(args)),
+            Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args),
+            // A Rust kernel claims tensors as it uses them.
+            Implementation::Kernel(kernel) => kernel.call(args),
+        }
+    }
+
+    #[inline(never)]
+    fn run_boxed(&self, live: LiveOp, boxed: &OnceCell<BoxedOp>, args: &[Arg]) -> Result<Value> {
+        let boxed = boxed.get_or_try_init(|| BoxedOp::new(&self.schema.name, &self.schema.overload, live))?;
+        self.effects.guard(args, || boxed.call(&self.schema, args))
+    }
+}
+
+impl fmt::Debug for Overload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Overload({})", self.schema)
+    }
+}
+
+fn default_of(param: &Param) -> Option<Arg<'static>> {
+    fn value(literal: &Literal) -> Value {
+        match literal {
+            Literal::None => Value::None,
+            Literal::Bool(value) => Value::Bool(*value),
+            Literal::Int(value) => Value::Int(*value),
+            Literal::Float(value) => Value::Float(*value),
+            Literal::Str(text) => Value::Str(text.clone()),
+            Literal::List(items) => Value::List(items.iter().map(value).collect()),
+        }
+    }
+    let converted =
+        Conversion::lenient(false).apply(value(param.default.as_ref()?).as_arg(), &param.ty).ok()?;
+    // Overloads live for good.
+    Some(if converted.is_none() { Arg::None } else { Box::leak(Box::new(converted)).as_arg() })
+}

@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "io")]
+pub mod io;
+
+#[cfg(feature = "cuda")]
+pub use opforge_cuda as cuda;
+pub use opforge_ops as ops;
+pub use opforge_runtime::*;
+
+/// What most programs need: `use opforge::prelude::*;`.
+pub mod prelude {
+    pub use crate::ops::methods::*;
+    pub use crate::{
+        DType, Device, Ellipsis, Generator, Layout, MemoryFormat, NewAxis, Result, Scalar, Step, Tensor,
+        TensorOptions, Value, call, ensure, inference_mode, no_grad, op,
+    };
+}
