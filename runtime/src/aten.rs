@@ -1,16 +1,6 @@
 //! The ATen ops that the runtime itself calls. `opforge-ops` declares them all for users.
 
-use crate::{DType, Device, Layout, MemoryFormat, Scalar, Tensor, TensorOptions, op};
-
-#[op("_assert_tensor_metadata")]
-pub fn _assert_tensor_metadata(
-    a: &Tensor,
-    size: Option<&[i64]>,
-    stride: Option<&[i64]>,
-    dtype: Option<DType>,
-    device: Option<Device>,
-    layout: Option<Layout>,
-);
+use crate::{MemoryFormat, Scalar, Tensor, TensorOptions, op};
 
 #[op("_local_scalar_dense.default")]
 pub fn _local_scalar_dense(input: &Tensor) -> Scalar;

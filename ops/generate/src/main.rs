@@ -71,7 +71,7 @@ fn generate() -> Result<BTreeMap<String, String>> {
 }
 
 #[cfg(test)]
-mod tests {
+mod pinned_release {
     use super::*;
 
     #[test]

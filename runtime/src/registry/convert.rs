@@ -64,8 +64,8 @@ pub type Refusal = Option<Error>;
 pub struct Conversion {
     lenient: bool,
     numbers_as_tensors: bool,
-    /// Off for a parameter that is written: nobody would see the result.
-    pub makes_tensors: bool,
+    /// Whether the op writes to the parameter, which a number cannot stand for.
+    pub is_written: bool,
     /// The lenient conversions so far, weighted so that the likelier reading is the lighter.
     pub liberties: usize,
 }
@@ -76,7 +76,7 @@ impl Conversion {
     }
 
     pub fn lenient(numbers_as_tensors: bool) -> Conversion {
-        Conversion { lenient: true, numbers_as_tensors, makes_tensors: true, liberties: 0 }
+        Conversion { lenient: true, numbers_as_tensors, is_written: false, liberties: 0 }
     }
 
     pub fn for_call(schema: &Schema, bound: &[Arg]) -> Conversion {
@@ -135,11 +135,11 @@ impl Conversion {
 
     fn tensor(&mut self, arg: Arg) -> Result<Value, Refusal> {
         match arg.scalar() {
-            Some(number) if self.makes_tensors && self.numbers_as_tensors => {
+            Some(number) if !self.is_written && self.numbers_as_tensors => {
                 self.liberty(2)?;
                 Ok(wrapped_number(number)?.into())
             }
-            None if self.makes_tensors && arg.items().is_some() => {
+            None if arg.items().is_some() => {
                 self.liberty(2)?;
                 Ok(Tensor::from_nested(arg, None)?.into())
             }

@@ -99,7 +99,7 @@ pub fn convert_all(
     let inexact = bound.iter().zip(params).enumerate().filter(|(_, (arg, (_, exact)))| !exact.has(arg));
     inexact
         .map(|(index, (arg, (param, _)))| {
-            conversion.makes_tensors = !param.written;
+            conversion.is_written = param.written;
             conversion.apply(*arg, &param.ty).map(|value| (index, value)).map_err(|refusal| (index, refusal))
         })
         .collect()

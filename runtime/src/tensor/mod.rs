@@ -122,11 +122,17 @@ impl Tensor {
         if self.field(|fields| fields.storage_extent().is_some()) {
             return Layout::Strided;
         }
-        // The getter is inline, and the stable C one is missing from early releases.
-        let has = |layout: &Layout| {
-            aten::_assert_tensor_metadata_tllsDL(self, None, None, None, None, Some(*layout)).is_ok()
+        // The getter is inline and the stable C one is missing from early releases, so the parts tell.
+        let rank_of = |part| Some(crate::call!(part, self).ok()?.into_tensor().ok()?.dim() as i64);
+        let compressed = |part, plain, blocked| {
+            let (outer, dense) =
+                (rank_of(part)?, crate::call!("dense_dim", self).ok()?.extract::<i64>().ok()?);
+            Some(if rank_of("values")? == outer + dense { plain } else { blocked })
         };
-        (1..).map_while(Layout::from_code).find(has).unwrap_or(Layout::Strided)
+        (rank_of("_indices").map(|_| Layout::SparseCoo))
+            .or_else(|| compressed("crow_indices", Layout::SparseCsr, Layout::SparseBsr))
+            .or_else(|| compressed("ccol_indices", Layout::SparseCsc, Layout::SparseBsc))
+            .unwrap_or(Layout::Mkldnn)
     }
 
     /// Whether the elements lie in row-major order with no gaps.

@@ -1,0 +1,14 @@
+"""Times opforge, C++ libtorch, tch and Python in one run. Usage: run.py [SUITE...], or `make bench SUITES=...`."""
+
+import sys
+
+import calls
+import startup
+
+SUITES = {"calls": calls.run, "startup": startup.run, "build": startup.run_build}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["calls", "startup"]:
+        if name not in SUITES:
+            sys.exit(f"There is no suite {name}. Choose from: {' '.join(SUITES)}")
+        SUITES[name]()

@@ -1,0 +1,20 @@
+//! The integration tests, in one binary so that they link once.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod autograd;
+mod boxed;
+mod build_modes;
+mod cli;
+mod declarations;
+mod ergonomics;
+mod exchange;
+mod files;
+mod kernels;
+mod layouts;
+mod loading;
+mod registry;
+mod surface;
+mod tensors;
+mod types;
