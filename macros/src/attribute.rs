@@ -1,7 +1,8 @@
 //! The arguments of `#[op(…)]`.
 
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Ident, LitStr, Result, Token};
+use syn::punctuated::Punctuated;
+use syn::{Error, Expr, ExprPath, Ident, LitStr, Result, Token};
 
 pub struct Attribute {
     /// The op's name with its namespace.
@@ -9,6 +10,61 @@ pub struct Attribute {
     pub overload: Option<String>,
     pub sig: Option<LitStr>,
     pub suffixed: Option<LitStr>,
+    pub kernel: KernelSettings,
+}
+
+/// The settings that only a function with a body takes.
+#[derive(Default)]
+pub struct KernelSettings {
+    /// The first of them, for an error to point at.
+    pub first: Option<Ident>,
+    pub device: Option<LitStr>,
+    pub dtypes: Option<Vec<syn::Type>>,
+    pub overrides: Option<Ident>,
+    pub priority: Option<Expr>,
+    pub backward: Option<ExprPath>,
+    pub shape: Option<ExprPath>,
+}
+
+impl KernelSettings {
+    /// Returns whether the setting was there already.
+    fn parse(&mut self, key: &Ident, input: ParseStream) -> Result<bool> {
+        self.first.get_or_insert_with(|| key.clone());
+        Ok(match key.to_string().as_str() {
+            "overrides" => self.overrides.replace(key.clone()).is_some(),
+            "device" => self.device.replace(device(value(input)?)?).is_some(),
+            "dtypes" => self.dtypes.replace(value::<TypeList>(input)?.0).is_some(),
+            "priority" => self.priority.replace(value(input)?).is_some(),
+            "backward" => self.backward.replace(value(input)?).is_some(),
+            "shape" => self.shape.replace(value(input)?).is_some(),
+            _ => {
+                let known = "`sig`, `overload`, `suffixed`, `lib`, `device`, `dtypes`, `overrides`, `priority`, `backward` or `shape`";
+                return Err(Error::new(key.span(), format!("expected {known}")));
+            }
+        })
+    }
+}
+
+struct TypeList(Vec<syn::Type>);
+
+impl Parse for TypeList {
+    fn parse(input: ParseStream) -> Result<TypeList> {
+        let inside;
+        syn::bracketed!(inside in input);
+        Ok(TypeList(
+            Punctuated::<syn::Type, Token![,]>::parse_separated_nonempty(&inside)?.into_iter().collect(),
+        ))
+    }
+}
+
+fn value<T: Parse>(input: ParseStream) -> Result<T> {
+    input.parse::<Token![=]>()?;
+    input.parse()
+}
+
+fn device(name: LitStr) -> Result<LitStr> {
+    let is_known = ["cpu", "cuda", "meta"].contains(&name.value().as_str());
+    if is_known { Ok(name) } else { Err(Error::new(name.span(), "expected \"cpu\", \"cuda\" or \"meta\"")) }
 }
 
 impl Parse for Attribute {
@@ -17,7 +73,8 @@ impl Parse for Attribute {
             return Err(input.error("expected the op's name first, as in #[op(\"nll_loss\")]"));
         }
         let (name, overload) = split_name(&input.parse()?)?;
-        let mut attribute = Attribute { name, overload, sig: None, suffixed: None };
+        let mut attribute =
+            Attribute { name, overload, sig: None, suffixed: None, kernel: KernelSettings::default() };
         while !input.is_empty() {
             input.parse::<Token![,]>()?;
             if !input.is_empty() {
@@ -31,12 +88,11 @@ impl Parse for Attribute {
 impl Attribute {
     fn parse_setting(&mut self, input: ParseStream) -> Result<()> {
         let key: Ident = input.parse()?;
-        let text = || input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>());
         let repeated = match key.to_string().as_str() {
-            "sig" => self.sig.replace(text()?).is_some(),
-            "suffixed" => self.suffixed.replace(text()?).is_some(),
-            "overload" => self.overload.replace(overload_name(&text()?)?).is_some(),
-            _ => return Err(Error::new(key.span(), "expected `sig`, `overload` or `suffixed`")),
+            "sig" => self.sig.replace(value(input)?).is_some(),
+            "suffixed" => self.suffixed.replace(value(input)?).is_some(),
+            "overload" => self.overload.replace(overload_name(&value(input)?)?).is_some(),
+            _ => self.kernel.parse(&key, input)?,
         };
         if repeated { Err(Error::new(key.span(), format!("`{key}` is given twice"))) } else { Ok(()) }
     }

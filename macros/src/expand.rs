@@ -10,11 +10,21 @@ use syn::Ident;
 pub fn op(function: &Function) -> TokenStream {
     let declaration = format_ident!("__OPFORGE_{}", function.wrapper_name(function.params.len()));
     let constant = constant(function, &declaration);
+    let kernel = kernel::expand(function, &declaration);
+    if function.attribute.kernel.overrides.is_some() {
+        // The op has its wrappers already.
+        return quote!(#constant #kernel);
+    }
     let wrappers = function.arities().filter(|&arity| !shadows_kernel(function, arity));
     let wrappers = wrappers.map(|arity| wrapper(function, &declaration, arity));
     let options = options::expand(function, &declaration);
-    let kernel = kernel::expand(function, &declaration);
-    quote!(#constant #(#wrappers)* #options #kernel)
+    quote! {
+        #constant
+        ::opforge::__private::submit!(::opforge::__private::Declared(&#declaration));
+        #(#wrappers)*
+        #options
+        #kernel
+    }
 }
 
 /// A wrapper with no letters has the function's own name, which a kernel's body keeps.
@@ -50,7 +60,6 @@ fn constant(function: &Function, declaration: &Ident) -> TokenStream {
             location: ::core::panic::Location::caller(),
             route: ::opforge::__private::OnceRef::new(),
         };
-        ::opforge::__private::submit!(::opforge::__private::Declared(&#declaration));
     }
 }
 

@@ -29,11 +29,12 @@ impl Function {
             let body =
                 if input.parse::<Option<Token![;]>>()?.is_some() { None } else { Some(input.parse()?) };
             let params = signature.inputs.iter_mut().map(Param::parse).collect::<Result<_>>()?;
-            let results = Results::parse(&signature.output)?;
+            let results = Results::parse(&signature.output, attribute.kernel.overrides.is_some())?;
             Ok(Function { attribute, attrs, visibility, signature, body, params, results })
         };
         let function = parser.parse2(item)?;
         function.check_shape()?;
+        function.check_kernel_settings()?;
         function.check_order()?;
         function.check_letters()?;
         Ok(function)
@@ -43,9 +44,35 @@ impl Function {
         if let Some(token) = self.signature.asyncness {
             return Err(Error::new(token.span, "an op cannot be async"));
         }
-        match self.signature.generics.params.first() {
-            Some(generic) => Err(Error::new_spanned(generic, "an op cannot be generic")),
+        let allowed = usize::from(self.attribute.kernel.dtypes.is_some() && self.element().is_some());
+        match self.signature.generics.params.iter().nth(allowed) {
+            Some(generic) => Err(Error::new_spanned(
+                generic,
+                "an op is generic only over the one element type of `dtypes = [...]`",
+            )),
             None => Ok(()),
+        }
+    }
+
+    /// The type parameter that stands for each of `dtypes`.
+    pub fn element(&self) -> Option<&Ident> {
+        self.signature.generics.type_params().next().map(|param| &param.ident)
+    }
+
+    fn check_kernel_settings(&self) -> Result<()> {
+        let settings = &self.attribute.kernel;
+        if let (Some(key), None) = (&settings.first, &self.body) {
+            return Err(Error::new(key.span(), format!("`{key}` is for a function with a body")));
+        }
+        if let (Some(priority), None) = (&settings.priority, &settings.overrides) {
+            return Err(Error::new_spanned(priority, "`priority` orders overrides: add `overrides`"));
+        }
+        match (&settings.backward, self.params.iter().find(|param| param.role != Role::Input)) {
+            (Some(_), Some(written)) => Err(Error::new(
+                written.name.span(),
+                "a kernel with a `backward` cannot write to its arguments",
+            )),
+            _ => Ok(()),
         }
     }
 

@@ -5,13 +5,16 @@
 mod attribute;
 mod call;
 mod expand;
+mod export;
+mod foreign;
 mod function;
 mod kernel;
 mod options;
 mod param;
 mod result;
 
-use proc_macro::TokenStream;
+use proc_macro::{TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
 
 /// Declares a libtorch op or, on a function with a body, registers a Rust kernel.
 ///
@@ -24,11 +27,22 @@ use proc_macro::TokenStream;
 /// | `sig = "tttll"` | The letters of the parameters. Checked if given, inferred if not. |
 /// | `overload = "dim"` | Names the overload where types cannot. |
 /// | `suffixed = "tl tlb"` | Wrappers whose name ends with the overload, as another owns the plain one. |
+/// | `lib = "cublas"` | Takes the symbol from libcublas. |
+/// | `device = "cpu"`, `dtypes = [f32, f64]` | What a kernel's first tensor must be. |
+/// | `overrides`, `priority = 1` | Puts a kernel above an existing op. It returns `None` to decline. |
+/// | `backward = path` | A kernel's gradient. |
+/// | `shape = path` | A kernel's results for meta tensors, and so for `torch.compile`. |
 ///
 /// Trailing parameters take `#[default(value)]`, and a kernel marks what it writes with `#[out]` or
 /// `#[in_place]`.
 #[proc_macro_attribute]
 pub fn op(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    let is_lib = |token: TokenTree| matches!(token, TokenTree::Ident(key) if key.to_string() == "lib");
+    if attribute.clone().into_iter().any(is_lib) {
+        return foreign::expand(attribute.into(), item.into())
+            .unwrap_or_else(syn::Error::into_compile_error)
+            .into();
+    }
     let expanded = syn::parse(attribute)
         .and_then(|attribute| function::Function::parse(attribute, item.into()))
         .map(|function| expand::op(&function));
@@ -49,4 +63,14 @@ pub fn call(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn call_unchecked(input: TokenStream) -> TokenStream {
     syn::parse_macro_input!(input as call::Call).expand(quote::quote!(call_unchecked)).into()
+}
+
+/// Makes a `cdylib` register these kernels with libtorch when it is loaded: `export_plugin!(rms_norm, other::op);`.
+///
+/// Name one kernel of each op, by the path where it is defined. In a program, this does nothing.
+#[proc_macro]
+pub fn export_plugin(input: TokenStream) -> TokenStream {
+    let kernels =
+        syn::parse_macro_input!(input with Punctuated::<syn::Path, syn::Token![,]>::parse_terminated);
+    export::expand(kernels.into_iter()).into()
 }

@@ -15,13 +15,24 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn parse(output: &ReturnType) -> Result<Results> {
+    /// An override returns an `Option` around the op's results, and declines with `None`.
+    pub fn parse(output: &ReturnType, is_override: bool) -> Result<Results> {
         let unit =
             syn::Type::Tuple(syn::TypeTuple { paren_token: Default::default(), elems: Default::default() });
         let declared = if let ReturnType::Type(_, ty) = output { ty } else { &unit };
         let (inner, fallible) = match last_segment(declared) {
             Some((name, Some(inner))) if name == "Result" => (inner, true),
             _ => (declared, false),
+        };
+        let inner = match last_segment(inner) {
+            _ if !is_override => inner,
+            Some((name, Some(inner))) if name == "Option" => inner,
+            _ => {
+                return Err(Error::new_spanned(
+                    declared,
+                    "an override returns an `Option`, whose `None` declines the call",
+                ));
+            }
         };
         let parts =
             if let syn::Type::Tuple(tuple) = inner { tuple.elems.iter().collect() } else { vec![inner] };

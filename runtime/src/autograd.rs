@@ -5,6 +5,8 @@ use crate::libtorch::autograd::{self, Pass};
 use crate::libtorch::modes::{self, GradMode, InferenceMode};
 use crate::{AsTensor, Result, Tensor, aten, ensure, error, library};
 
+pub use crate::gradcheck::{gradcheck, gradgradcheck};
+
 /// Runs `body` without recording gradients on this thread.
 pub fn no_grad<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     with_grad_mode(false, body)
@@ -115,7 +117,7 @@ impl Backward {
 impl Tensor {
     /// Whether ops on this tensor are recorded for a backward pass.
     pub fn requires_grad(&self) -> bool {
-        autograd::requires_grad(&Claimed::metadata(self))
+        autograd::requires_grad((&Claimed::metadata(self)).into())
     }
 
     /// Sets [`requires_grad`](Tensor::requires_grad) on a leaf, and returns another handle to it.

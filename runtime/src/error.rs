@@ -135,3 +135,14 @@ macro_rules! ensure {
         }
     };
 }
+
+/// Runs code that someone else wrote, and turns its panic into an error.
+#[inline(always)]
+pub(crate) fn catch_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    #[cold]
+    fn describe(panic: Box<dyn std::any::Any + Send>) -> Error {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        error!(Panic, "the kernel panicked: {}", message.unwrap_or("no message"))
+    }
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(panic)))
+}

@@ -7,7 +7,10 @@ mod access;
 mod aten;
 pub mod autograd;
 mod error;
+mod gradcheck;
+pub mod kernel;
 mod libtorch;
+mod plugin;
 mod registry;
 mod settings;
 mod tensor;
@@ -20,8 +23,10 @@ pub use half::{bf16, f16};
 pub use libtorch::dlpack::DlPack;
 pub use libtorch::{Library, Loader, Object, library};
 pub use num_complex::Complex;
-pub use opforge_macros::{call, call_unchecked, op};
+pub use num_traits;
+pub use opforge_macros::{call, call_unchecked, export_plugin, op};
 pub use opforge_schema as schema;
+pub use plugin::{Plugin, load_plugin};
 pub use registry::{Keywords, Op, Origin, Overload, all_names, call, call_unchecked, call_with, find, list};
 pub use settings::{Generator, autocast, manual_seed, num_threads, set_num_threads};
 #[cfg(feature = "ndarray")]
@@ -35,6 +40,7 @@ pub use value::{
 /// For crates that add a back end, as `opforge-cuda` does.
 pub mod native {
     pub use crate::libtorch::discover::variable;
+    pub use crate::libtorch::memory::adopt_memory;
     pub use crate::libtorch::os::SharedLibrary;
     pub use crate::libtorch::state::cuda_device_count;
 }
@@ -42,6 +48,7 @@ pub mod native {
 /// What the macros expand to. Not an interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::plugin::export::{Export, Exported, register};
     pub use crate::registry::declaration::{Declaration, Declared, Settings};
     pub use crate::registry::kernel::{Kernel, KernelArgs};
     pub use inventory::submit;

@@ -36,6 +36,7 @@ pub fn command() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .arg_required_else_help(true)
         .subcommand_required(true)
+        .arg(file("plugin", "Load a library of ops first; repeatable").action(ArgAction::Append).global(true))
         .subcommand(Command::new("doctor").about("Check libtorch, libcublas and the devices"))
         .subcommands([list, describe, call])
 }

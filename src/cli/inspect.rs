@@ -21,6 +21,7 @@ pub fn describe(matches: &ArgMatches, out: &mut impl Write) -> Result<()> {
         if !wrappers.is_empty() {
             writeln!(out, "  wrappers: {}", wrappers.join(", "))?;
         }
+        overload.overrides().iter().try_for_each(|place| writeln!(out, "  override: Rust, {place}"))?;
         writeln!(out, "  kernel:   {}", overload.origin())?;
         if let Some(hazard) = overload.hazard() {
             writeln!(out, "  unsafe:   {hazard}")?;

@@ -31,6 +31,9 @@ fn main() -> ExitCode {
 }
 
 fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
+    for plugin in matches.get_many::<std::path::PathBuf>("plugin").into_iter().flatten() {
+        opforge::load_plugin(plugin)?;
+    }
     match matches.subcommand() {
         Some(("doctor", _)) => doctor::run(out),
         Some(("list", matches)) => inspect::list(matches, out).map(|()| ExitCode::SUCCESS),

@@ -45,9 +45,8 @@ fn not_marked_unsafe(input: &Tensor, size: &[i64], stride: &[i64]) -> Tensor;
 
 #[test]
 fn every_arity_has_a_wrapper() -> Result<()> {
-    let x = Tensor::from_slice(&[-1f32, -2., -3., -4., -5., -6.], &[2, 3])?;
-    let (target, weight) =
-        (Tensor::from_slice(&[2i64, 0], &[2])?, Tensor::from_slice(&[1f32, 1., 3.], &[3])?);
+    let x = Tensor::from_slice(&[-1f32, -2., -3., -4., -5., -6.], [2, 3])?;
+    let (target, weight) = (Tensor::from_slice(&[2i64, 0], [2])?, Tensor::from_slice(&[1f32, 1., 3.], [3])?);
     assert_eq!(nll_loss_tt(&x, &target)?.item::<f32>()?, 3.5);
     assert_eq!(nll_loss_ttt(&x, &target, Some(&weight))?.item::<f32>()?, 3.25);
     assert_eq!(nll_loss_tttl(&x, &target, None, 2)?.item::<f32>()?, 7.);

@@ -5,7 +5,7 @@ use std::time::Instant;
 /// `make` builds a tensor from its bytes, shape and dtype. `run` declines a case that it cannot spell.
 pub fn serve<T>(
     make: fn(&[u8], &[i64], &str) -> T,
-    run: fn(usize, usize, usize, &mut [Vec<T>]) -> Option<()>,
+    run: impl Fn(usize, usize, usize, &mut [Vec<T>]) -> Option<()>,
 ) {
     let mut inputs: Vec<Vec<T>> = Vec::new();
     for line in std::io::stdin().lines().map(Result::unwrap) {

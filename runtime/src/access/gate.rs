@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::Duration;
 
-pub const NESTED: &str = "ops cannot be called while this thread has a tensor's elements open";
+pub const NESTED: &str = "ops cannot be called inside a parallel loop, or while this thread has tensors open";
 
 /// A thread's mark that it is inside a call. Each has a cache line to itself.
 #[repr(align(128))]
@@ -45,6 +45,8 @@ struct State {
 
 thread_local! {
     static SEAT: Cell<Option<&'static Seat>> = const { Cell::new(None) };
+    /// Whether this thread is running a Rust backward, for a pass that it would wait for in vain.
+    static IN_BACKWARD: Cell<bool> = const { Cell::new(false) };
     static TENANCY: Tenancy = const { Tenancy };
 }
 
@@ -106,7 +108,7 @@ impl Seat {
     pub fn wait_to_enter(&self, conflicts_with_backward: impl FnOnce() -> bool) {
         self.leave();
         let mut state = STATE.lock();
-        if state.passes > 0 && conflicts_with_backward() {
+        if state.passes > 0 && !IN_BACKWARD.get() && conflicts_with_backward() {
             await_passes(&mut state);
         }
         self.busy.store(true, Relaxed);
@@ -150,6 +152,7 @@ fn lock_from_outside() -> Result<MutexGuard<'static, State>> {
 pub struct Alone(MutexGuard<'static, State>);
 
 pub fn run_alone() -> Result<Alone> {
+    ensure!(!IN_BACKWARD.get(), Runtime, "seeds and the thread count cannot be set during a backward pass");
     let mut state = lock_from_outside()?;
     await_passes(&mut state);
     state.drain();
@@ -169,7 +172,7 @@ pub struct BackwardPass(());
 
 pub fn backward_pass() -> Result<BackwardPass> {
     let mut state = lock_from_outside()?;
-    CHANGED.wait_while(&mut state, |state| state.waiting > 0);
+    CHANGED.wait_while(&mut state, |state| state.waiting > 0 && !IN_BACKWARD.get());
     if state.passes == 0 {
         state.drain();
     }
@@ -186,4 +189,22 @@ impl Drop for BackwardPass {
         CHANGED.notify_all();
         warnings::flush();
     }
+}
+
+/// Runs a Rust backward, which must not panic.
+pub fn within_backward<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IN_BACKWARD.replace(true);
+    (body(), IN_BACKWARD.set(outer)).0
+}
+
+/// Runs a share of a parallel loop, which must not panic. Ops fail in it, as they could wait for the loop's caller.
+pub fn as_worker<R>(body: impl FnOnce() -> R) -> R {
+    static ALWAYS_BUSY: Seat = Seat { busy: AtomicBool::new(true) };
+    let own = SEAT.replace(Some(&ALWAYS_BUSY));
+    (body(), SEAT.set(own)).0
+}
+
+/// Workers have no seat of their own. Their caller's tells other threads to take locks.
+pub fn prepare_workers() {
+    seat();
 }

@@ -12,7 +12,7 @@ mod gate;
 mod stripes;
 
 pub use borrows::Borrow;
-pub use gate::{backward_pass, run_alone};
+pub use gate::{as_worker, backward_pass, prepare_workers, run_alone, within_backward};
 
 use crate::libtorch::tensor_impl::{Fields, storage_address};
 use crate::libtorch::warnings;

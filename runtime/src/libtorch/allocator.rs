@@ -1,6 +1,6 @@
 //! mimalloc as libtorch's CPU allocator. It reuses large blocks, where glibc faults in fresh pages for each.
 
-use super::convention::{Registers, callback};
+use super::convention::{self, Registers, Target};
 use super::os::{self, mi_any_heap_contains, mi_free, mi_malloc_aligned};
 use super::symbol::{call, out, pointer, read, symbol, virtual_function, word};
 use crate::Result;
@@ -50,7 +50,7 @@ pub fn install() -> Result<bool> {
         let header = read::<u64>(object, 0) - 8 * VTABLE_HEADER as u64;
         let vtable =
             &mut Box::leak(Box::new(read::<[u64; VTABLE_HEADER + SLOTS]>(header, 0)))[VTABLE_HEADER..];
-        vtable[ALLOCATE] = callback!(allocate_or_defer);
+        vtable[ALLOCATE] = convention::entry::<Allocate>();
         vtable[RAW_DELETER] = raw_deleter as *const () as u64;
         let allocator = Box::leak(Box::new(word(vtable)));
         symbol!(c"_ZN3c1015SetCPUAllocatorEPNS_9AllocatorEh").call(&[word(allocator), 1])?;
@@ -59,22 +59,26 @@ pub fn install() -> Result<bool> {
 }
 
 /// `DataPtr allocate(size_t)`. What mimalloc does not serve goes to the default, which throws if it must.
-unsafe extern "C" fn allocate_or_defer(registers: &mut Registers) -> usize {
-    let Some(original) = ORIGINAL.get() else { std::process::abort() };
-    let [result, _, bytes, ..] = *registers;
-    if (1..=original.largest).contains(&(bytes as usize)) {
-        // SAFETY: mimalloc takes any size.
-        let data = word(unsafe { mi_malloc_aligned(bytes as usize, ALIGNMENT) });
-        if data != 0 {
-            // SAFETY: `result` is the caller's room for a `DataPtr`.
-            unsafe {
-                pointer::<[u64; 4]>(result).write([data, mi_free as *const () as u64, data, CPU_DEVICE])
-            };
-            return 0;
+struct Allocate;
+
+impl Target for Allocate {
+    unsafe extern "C" fn body(registers: &mut Registers) -> usize {
+        let Some(original) = ORIGINAL.get() else { std::process::abort() };
+        let [result, _, bytes, ..] = *registers;
+        if (1..=original.largest).contains(&(bytes as usize)) {
+            // SAFETY: mimalloc takes any size.
+            let data = word(unsafe { mi_malloc_aligned(bytes as usize, ALIGNMENT) });
+            if data != 0 {
+                // SAFETY: `result` is the caller's room for a `DataPtr`.
+                unsafe {
+                    pointer::<[u64; 4]>(result).write([data, mi_free as *const () as u64, data, CPU_DEVICE])
+                };
+                return 0;
+            }
         }
+        registers[1] = original.object;
+        original.allocate
     }
-    registers[1] = original.object;
-    original.allocate
 }
 
 /// oneDNN keeps bare pointers, and frees them through this.

@@ -3,23 +3,41 @@
 use super::cxx::StdVector;
 use super::results::take_tensors;
 use super::symbol::{class_name, out, pointer, read, symbol, word};
-use super::tensor_impl;
+use super::tensor_impl::{self, Fields};
+use super::{modes, node};
 use crate::access::{self, Claimed};
 use crate::{Result, Tensor};
 
-pub fn requires_grad(claimed: &Claimed) -> bool {
+pub fn requires_grad(fields: Fields) -> bool {
     let method = symbol!(c"_ZNK3c1010TensorImpl13requires_gradEv");
     // SAFETY: it is a method of the `TensorImpl`, and returns a bool.
-    unsafe { method.call(&[claimed.tensor().handle().address()]) }.is_ok_and(|answer| answer as u8 != 0)
+    unsafe { method.call(&[fields.tensor().handle().address()]) }.is_ok_and(|answer| answer as u8 != 0)
+}
+
+/// Whether the tensor carries a forward-mode gradient. libtorch has one level of those.
+pub fn has_tangent(fields: Fields) -> bool {
+    let (method, tensor) = (symbol!(c"_ZNK3c1010TensorImpl8_fw_gradEmRKN2at10TensorBaseE"), fields.tensor());
+    // SAFETY: it is a method of the `TensorImpl`, and returns a `const Tensor&`.
+    let tangent =
+        unsafe { method.call(&[tensor.handle().address(), 0, word(tensor)]).map(|at| read::<u64>(at, 0)) };
+    tangent.is_ok_and(|tangent| tangent != tensor_impl::undefined())
+}
+
+/// Whether an op on the tensor would now be recorded, in either mode.
+#[inline(always)]
+pub fn needs_grad(fields: Fields) -> bool {
+    #[inline(never)]
+    fn ask(fields: Fields) -> bool {
+        requires_grad(fields) && modes::is_grad_enabled().unwrap_or(true) || has_tangent(fields)
+    }
+    tensor_impl::may_have_autograd(fields.tensor()) && ask(fields)
 }
 
 /// The class of the node that made the tensor, such as `AddBackward0`.
 pub fn grad_fn_name(claimed: &Claimed) -> Result<Option<String>> {
-    // SAFETY: it returns a reference to a smart pointer, and the word before a vtable is the `type_info`.
-    unsafe {
-        let node: u64 = read(symbol!(c"_ZNK2at10TensorBase7grad_fnEv").call(&[word(claimed.tensor())])?, 0);
-        Ok((node != 0).then(|| class_name(read(read::<u64>(node, 0) - 8, 0))))
-    }
+    let node = node::grad_fn(claimed.tensor())?;
+    // SAFETY: the tensor keeps its node alive, and the word before a vtable is the `type_info`.
+    Ok((node != 0).then(|| unsafe { class_name(read(read::<u64>(node, 0) - 8, 0)) }))
 }
 
 /// Runs `use_slot` on the address of the tensor's `grad`, while no backward pass or other thread can reach it.

@@ -155,6 +155,21 @@ pub fn catch_with(personality: usize, torch_error: usize, std_exception: usize) 
 /// The integer arguments of a call from C++.
 pub type Registers = [u64; INTEGER_REGISTERS];
 
+/// Rust code that C++ calls, and that may throw once no Rust frame is left.
+pub trait Target {
+    /// If this returns 0, the call returns its first register. Otherwise it jumps to the returned function, with
+    /// the registers as this left them.
+    ///
+    /// # Safety
+    /// The registers must hold the arguments of the C++ function that this stands for.
+    unsafe extern "C" fn body(registers: &mut Registers) -> usize;
+}
+
+/// The function to give to C++.
+pub fn entry<T: Target>() -> u64 {
+    machine::entry::<T> as *const () as u64
+}
+
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod machine {
     use super::*;
@@ -215,6 +230,31 @@ mod machine {
     pub unsafe extern "C" fn landing_pad() {
         naked_asm!("mov rbx, [rbp - 8]", "leave", "ret")
     }
+
+    #[unsafe(naked)]
+    pub unsafe extern "C" fn entry<T: Target>() {
+        naked_asm!(
+            ".cfi_startproc",
+            ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
+            "push \\register",
+            ".cfi_adjust_cfa_offset 8",
+            ".endr",
+            "mov rdi, rsp",
+            "call {body}",
+            ".irp register, rdi, rsi, rdx, rcx, r8, r9, r11",
+            "pop \\register",
+            ".cfi_adjust_cfa_offset -8",
+            ".endr",
+            "test rax, rax",
+            "jz 2f",
+            "jmp rax",
+            "2:",
+            "mov rax, rdi",
+            "ret",
+            ".cfi_endproc",
+            body = sym T::body,
+        )
+    }
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
@@ -224,42 +264,6 @@ mod machine {
     }
 
     pub fn landing_pad() {}
-}
 
-/// The address of a function for C++ to call, which may throw once no Rust frame is left.
-///
-/// `$body` is an `unsafe extern "C" fn(&mut Registers) -> usize`. If it returns 0, the callback returns its
-/// first register. Otherwise it jumps to the returned function, with the registers as `$body` left them.
-macro_rules! callback {
-    ($body:path) => {{
-        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-        #[unsafe(naked)]
-        unsafe extern "C" fn callback() {
-            core::arch::naked_asm!(
-                ".cfi_startproc",
-                ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi",
-                "push \\register",
-                ".cfi_adjust_cfa_offset 8",
-                ".endr",
-                "mov rdi, rsp",
-                "call {body}",
-                ".irp register, rdi, rsi, rdx, rcx, r8, r9, r11",
-                "pop \\register",
-                ".cfi_adjust_cfa_offset -8",
-                ".endr",
-                "test rax, rax",
-                "jz 2f",
-                "jmp rax",
-                "2:",
-                "mov rax, rdi",
-                "ret",
-                ".cfi_endproc",
-                body = sym $body,
-            )
-        }
-        #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-        let callback = $body;
-        callback as *const () as u64
-    }};
+    pub fn entry<T: super::Target>() {}
 }
-pub(super) use callback;

@@ -16,8 +16,10 @@ pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+type Places = fn() -> Vec<PathBuf>;
+
 /// The places to try when none was chosen, in order. Each is worked out only when it is reached.
-pub const PLACES: [(&str, fn() -> Vec<PathBuf>); 4] = [
+pub const PLACES: [(&str, Places); 4] = [
     ("beside the executable", || {
         Vec::from_iter(env::current_exe().ok().and_then(|p| Some(p.parent()?.into())))
     }),

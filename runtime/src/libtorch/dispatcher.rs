@@ -6,6 +6,7 @@ use crate::{Result, error};
 use opforge_schema::Schema;
 use std::ffi::CStr;
 
+pub const DISPATCHER: &CStr = c"_ZN3c1010Dispatcher13realSingletonEv";
 pub const DUMP_STATE: &CStr = c"_ZNK3c104impl13OperatorEntry9dumpStateB5cxx11Ev";
 
 /// An `OperatorEntry`. The libraries that define ops are never unloaded, so it lives for good.
@@ -14,7 +15,7 @@ pub struct LiveOp(pub(super) u64);
 
 fn dispatcher() -> Result<u64> {
     // SAFETY: it takes nothing, and returns a reference.
-    unsafe { symbol!(c"_ZN3c1010Dispatcher13realSingletonEv").call(&[]) }
+    unsafe { symbol!(DISPATCHER).call(&[]) }
 }
 
 /// Every op's name and overload.

@@ -2,6 +2,7 @@
 
 use super::cxx::StdString;
 use super::discover::{self, FILE};
+use super::dispatcher::{DISPATCHER, DUMP_STATE};
 use super::os::{self, SharedLibrary};
 use super::symbol::{LIBTORCH, symbol};
 use super::{allocator, exception, self_check};
@@ -71,6 +72,14 @@ impl Loader {
         Ok(library)
     }
 
+    /// Uses the libtorch of the program that has loaded this library, whatever the environment says.
+    pub(crate) fn guest() -> Result<&'static Library> {
+        let resident = SharedLibrary::resident(FILE.as_ref()).and_then(|shared| shared.file_of(DISPATCHER));
+        Loader::new()
+            .path(resident.ok_or_else(|| error!(Load, "libtorch must be loaded before the plugin"))?)
+            .load()
+    }
+
     fn open(&self) -> Result<Found> {
         ensure!(os::SUPPORTED, Load, "{}", os::UNSUPPORTED);
         let resident = SharedLibrary::resident(FILE.as_ref());
@@ -119,18 +128,14 @@ impl Found {
     }
 
     fn check(shared: SharedLibrary, source: &'static str, is_host: bool) -> Result<Found> {
-        let path = shared.file_of(c"_ZN3c1010Dispatcher13realSingletonEv");
+        let path = shared.file_of(DISPATCHER);
         let path = path.ok_or_else(|| error!(Load, "it is not libtorch: it has no dispatcher"))?;
         ensure!(
             shared.address(c"aoti_torch_library_def").is_some(),
             Load,
             "it is older than torch 2.7, the oldest release that opforge supports"
         );
-        ensure!(
-            shared.address(super::dispatcher::DUMP_STATE).is_some(),
-            Load,
-            "it was not built with libstdc++'s C++11 ABI"
-        );
+        ensure!(shared.address(DUMP_STATE).is_some(), Load, "it was not built with libstdc++'s C++11 ABI");
         Ok(Found { shared, path, source, is_host })
     }
 }

@@ -25,16 +25,22 @@ pub fn empty(shape: &[i64], dtype: DType) -> Result<Tensor> {
         .ok_or_else(|| error!(Runtime, "libtorch made an undefined tensor"))
 }
 
-/// A new tensor whose bytes `fill` writes. They start as whatever the memory held.
-pub fn from_bytes_with(
+/// A new tensor whose memory `fill` writes, as elements or as `u8`. It starts as whatever the memory held.
+#[inline(always)]
+pub fn filled<T: Element>(
     shape: &[i64],
     dtype: DType,
-    fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    fill: impl FnOnce(&mut [T]) -> Result<()>,
 ) -> Result<Tensor> {
     let tensor = empty(shape, dtype)?;
-    // SAFETY: no one else has the tensor, and its storage holds that many bytes.
+    // SAFETY: no one else has the tensor, whose storage is aligned for any element. Every bit pattern is a value
+    // of an `Element` other than `bool`, and those are zeroed.
     fill(unsafe {
-        Fields::of(&tensor).storage_extent().map_or(&mut [], |(data, bytes)| slice_mut(data, bytes))
+        let (data, bytes) = Fields::of(&tensor).storage_extent().unwrap_or_default();
+        if T::DTYPE == DType::Bool {
+            slice_mut::<u8>(data, bytes).fill(0);
+        }
+        slice_mut(data, bytes / size_of::<T>())
     })?;
     Ok(tensor)
 }
@@ -42,7 +48,7 @@ pub fn from_bytes_with(
 /// # Safety
 /// `data` must point to `length` values that nothing else uses, unless `length` is 0.
 #[inline]
-unsafe fn slice_mut<'a, T>(data: u64, length: usize) -> &'a mut [T] {
+pub unsafe fn slice_mut<'a, T>(data: u64, length: usize) -> &'a mut [T] {
     // SAFETY: the caller's obligation.
     if length == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(pointer(data), length) } }
 }
@@ -55,7 +61,7 @@ pub fn as_bytes<T: Element>(elements: &[T]) -> &[u8] {
 /// A 0-d tensor in the widest dtype of the number's kind.
 pub fn scalar_tensor(number: Scalar) -> Result<Tensor> {
     fn holding<T: Element>(value: T) -> Result<Tensor> {
-        from_bytes_with(&[], T::DTYPE, |bytes| Ok(bytes.copy_from_slice(as_bytes(&[value]))))
+        filled(&[], T::DTYPE, |bytes| Ok(bytes.copy_from_slice(as_bytes(&[value]))))
     }
     match number {
         Scalar::Bool(value) => holding(value),
@@ -76,18 +82,20 @@ pub fn wrapped_number(number: Scalar) -> Result<Tensor> {
 /// An empty tensor whose storage is the vector's memory, to be shaped with `as_strided_`.
 pub fn adopt_vec<T: Element>(mut elements: Vec<T>) -> Result<Tensor> {
     let bytes = size_of_val(&elements[..]);
-    let data = elements.as_mut_ptr().expose_provenance() as u64;
+    let data = elements.as_mut_ptr().cast();
     // SAFETY: the vector owns those bytes, and nothing else can reach them.
     unsafe { adopt_memory(elements, data, bytes, T::DTYPE) }
 }
 
-/// An empty tensor whose storage is foreign memory. `owner` is dropped when the storage is freed or grown.
+/// An empty tensor whose storage is foreign memory, such as part of a mapped file, to be shaped with `as_strided_`.
+/// `owner` is dropped when the storage is freed or grown.
 ///
 /// # Safety
-/// `data` must point to `bytes` writable bytes, aligned for `dtype`, that `owner` keeps alive.
+/// `data` must point to `bytes` writable bytes, aligned for `dtype`, that `owner` keeps alive and that nothing else
+/// reads or writes meanwhile.
 pub unsafe fn adopt_memory<O: Send + 'static>(
     owner: O,
-    data: u64,
+    data: *mut u8,
     bytes: usize,
     dtype: DType,
 ) -> Result<Tensor> {
@@ -95,9 +103,10 @@ pub unsafe fn adopt_memory<O: Send + 'static>(
         // SAFETY: the storage calls this once, with the box from below.
         drop(unsafe { Box::from_raw(owner) });
     }
+    super::library()?;
     let tensor = empty(&[0], dtype)?;
     let storage = tensor_impl::storage_address(&tensor);
-    let data_ptr = [data, release::<O> as *const () as u64, word(Box::into_raw(Box::new(owner)))];
+    let data_ptr = [word(data), release::<O> as *const () as u64, word(Box::into_raw(Box::new(owner)))];
     // SAFETY: the storage is ours alone. Being empty, it holds no memory that overwriting would leak.
     unsafe {
         pointer::<[u64; 3]>(storage + STORAGE_DATA as u64).write(data_ptr);
@@ -115,8 +124,7 @@ pub fn storage_bytes(storage: &Storage) -> Result<usize> {
 /// The memory from a plain tensor's first element to its last, as values of `T`, which has the dtype's size or
 /// is `u8`. `None` if the tensor is not plain, or that memory is not a valid `[T]`.
 #[inline]
-pub fn span<'a, T: Element>(claimed: &'a Claimed<'_>) -> Option<&'a [T]> {
-    let fields = Fields::from(claimed);
+pub fn span<T: Element>(fields: Fields<'_>) -> Option<&[T]> {
     let (data, bytes) = span_extent(fields)?;
     if bytes == 0 {
         return Some(&[]);
@@ -133,7 +141,7 @@ pub fn is_all_zero_or_one(bytes: &[u8]) -> bool {
 }
 
 #[inline]
-fn span_extent(fields: Fields) -> Option<(u64, usize)> {
+pub fn span_extent(fields: Fields) -> Option<(u64, usize)> {
     if !fields.is_plain() {
         return None;
     }
@@ -165,7 +173,7 @@ impl<T: Element> Elements<T> {
     /// Borrows the [`span`], unless a backward pass could write to it.
     pub(crate) fn new(claimed: &Claimed<'_>) -> Option<Elements<T>> {
         Some(Elements {
-            span: span(claimed)?.into(),
+            span: span(claimed.into())?.into(),
             _borrow: Borrow::new(Fields::from(claimed).storage()?)?,
         })
     }

@@ -8,7 +8,8 @@
 mod allocator;
 pub(crate) mod autograd;
 mod boxed;
-mod convention;
+pub(crate) mod callback;
+pub(crate) mod convention;
 mod cpp_type;
 mod cxx;
 pub(crate) mod discover;
@@ -22,13 +23,17 @@ mod mangle;
 mod marshal;
 pub(crate) mod memory;
 pub(crate) mod modes;
+pub(crate) mod node;
+pub(crate) mod open;
 pub(crate) mod os;
 mod plan;
 mod results;
 mod self_check;
+pub(crate) mod stable;
 pub(crate) mod state;
 mod symbol;
 pub(crate) mod tensor_impl;
+pub(crate) mod threads;
 mod values;
 pub(crate) mod warnings;
 

@@ -5,6 +5,7 @@ use super::symbol::{pointer, read, symbol, word};
 use super::values::{device_word, dtype_code};
 use crate::{DType, Device, Result, error};
 use once_cell::sync::OnceCell;
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// Keeps a guard on the thread whose mode it set.
@@ -67,6 +68,11 @@ fn autograd_state() -> Result<u64> {
 }
 
 impl InferenceLayout {
+    fn get() -> Result<&'static InferenceLayout> {
+        static LAYOUT: OnceCell<InferenceLayout> = OnceCell::new();
+        LAYOUT.get_or_try_init(InferenceLayout::learn)
+    }
+
     fn learn() -> Result<InferenceLayout> {
         let state = autograd_state()?;
         // SAFETY: the scan below stops at the flags, which are the state's last member.
@@ -92,10 +98,9 @@ fn dispatch_key(name: &str) -> Result<u64> {
 
 impl InferenceMode {
     pub fn set(enabled: bool) -> Result<InferenceMode> {
-        static LAYOUT: OnceCell<InferenceLayout> = OnceCell::new();
-        let &InferenceLayout { flags_at, keys } = LAYOUT.get_or_try_init(InferenceLayout::learn)?;
+        let &InferenceLayout { flags_at, keys } = InferenceLayout::get()?;
         let flags = pointer::<u8>(autograd_state()? + flags_at as u64);
-        let keys_before = swap_keys(keys, [!enabled, enabled, enabled, enabled])?;
+        let keys_before = swap_keys(keys, [!enabled, enabled, enabled, enabled].map(Some))?;
         let bits = if enabled { INFERENCE_BIT } else { MODE_BITS & !INFERENCE_BIT };
         // SAFETY: the byte is this thread's, and was found by toggling its first bit.
         let flags_before = unsafe { flags.replace(flags.read() & !MODE_BITS | bits) };
@@ -108,12 +113,71 @@ impl Drop for InferenceMode {
     fn drop(&mut self) {
         // SAFETY: the raw pointer has kept the guard on the thread that owns the byte.
         unsafe { self.flags.write(self.flags_before) };
-        let _ = swap_keys(self.keys, self.keys_before);
+        let _ = swap_keys(self.keys, self.keys_before.map(Some));
+    }
+}
+
+/// Makes ops skip their autograd kernels, as `AutoDispatchBelowAutograd` does.
+pub struct BelowAutograd([u64; 4], [bool; 4], ThisThread);
+
+impl BelowAutograd {
+    pub fn enter() -> Result<BelowAutograd> {
+        let keys = InferenceLayout::get()?.keys;
+        Ok(BelowAutograd(keys, swap_keys(keys, [None, Some(true), Some(true), Some(true)])?, PhantomData))
+    }
+}
+
+impl Drop for BelowAutograd {
+    fn drop(&mut self) {
+        let _ = swap_keys(self.0, self.1.map(Some));
+    }
+}
+
+/// The address of this thread's `PODLocalDispatchKeySet`, or 0 if this release hides it.
+#[inline(always)]
+fn thread_keys() -> u64 {
+    thread_local! {
+        static ADDRESS: Cell<u64> = const { Cell::new(0) };
+    }
+    if ADDRESS.get() == 0 {
+        // For a thread-local, the loader gives the calling thread's copy.
+        ADDRESS.set(super::symbol::find(c"_ZN3c104impl26raw_local_dispatch_key_setE").unwrap_or(0) as u64);
+    }
+    ADDRESS.get()
+}
+
+/// The thread's keys in inference mode. They are stored as differences from the usual ones, which are zeros.
+fn inference_keys() -> Result<[u64; 2]> {
+    // SAFETY: the address is of this thread's two words.
+    let keys_in = |mode| InferenceMode::set(mode).map(|_mode| unsafe { read::<[u64; 2]>(thread_keys(), 0) });
+    let (usual, inference) = (keys_in(false)?, keys_in(true)?);
+    let differences = [usual[0] ^ inference[0], usual[1] ^ inference[1]];
+    // One included key and three excluded ones.
+    if differences.map(u64::count_ones) == [1, 3] { Ok(differences) } else { Err(unknown_modes()) }
+}
+
+/// Whether nothing on this thread wants to see ops go by: no autocast, dispatch mode, transform, tracer or profiler.
+///
+/// An override that replaces an op should decline unless this holds. It is false on a release where the
+/// load-time check cannot confirm it.
+#[inline(always)]
+pub fn is_plain_context() -> bool {
+    static INFERENCE: OnceCell<Option<[u64; 2]>> = OnceCell::new();
+    let address = thread_keys();
+    if address == 0 {
+        return false;
+    }
+    let Some(inference) = INFERENCE.get_or_init(|| inference_keys().ok()) else { return false };
+    // SAFETY: the address is of this thread's two words. `hasCallbacks` takes nothing, and returns a bool.
+    unsafe {
+        let keys = read::<[u64; 2]>(address, 0);
+        (keys == [0, 0] || keys == *inference)
+            && symbol!(c"_ZN2at12hasCallbacksEv").call(&[]).is_ok_and(|any| any as u8 == 0)
     }
 }
 
 /// Sets whether the first key is included and whether the others are excluded. Returns what held before.
-fn swap_keys(keys: [u64; 4], wanted: [bool; 4]) -> Result<[bool; 4]> {
+fn swap_keys(keys: [u64; 4], wanted: [Option<bool>; 4]) -> Result<[bool; 4]> {
     let included = (
         symbol!(c"_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE"),
         symbol!(c"_ZN3c104impl29tls_set_dispatch_key_includedENS_11DispatchKeyEb"),
@@ -127,7 +191,7 @@ fn swap_keys(keys: [u64; 4], wanted: [bool; 4]) -> Result<[bool; 4]> {
         // SAFETY: these take a key that libtorch gave us, and a bool.
         unsafe {
             before[index] = get.call(&[keys[index]])? as u8 != 0;
-            set.call(&[keys[index], wanted[index].into()])?;
+            set.call(&[keys[index], wanted[index].unwrap_or(before[index]).into()])?;
         }
     }
     Ok(before)

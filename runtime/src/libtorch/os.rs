@@ -61,6 +61,22 @@ mod target {
         (pages as usize).saturating_mul(page_size as usize)
     }
 
+    /// Whether code is in the program itself, and not in a shared library.
+    pub fn is_in_executable(address: usize) -> bool {
+        let base_of = |address: usize| {
+            let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+            let address = std::ptr::with_exposed_provenance(address);
+            // SAFETY: on success `dladdr` fills `info`.
+            unsafe { (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| info.assume_init().dli_fbase) }
+        };
+        // SAFETY: `getauxval` has no preconditions.
+        base_of(address) == base_of(unsafe { libc::getauxval(libc::AT_PHDR) } as usize)
+    }
+
+    pub fn is_in_python() -> bool {
+        SharedLibrary(std::mem::ManuallyDrop::new(Library::this())).address(c"Py_IsInitialized").is_some()
+    }
+
     pub use libmimalloc_sys::{mi_any_heap_contains, mi_free, mi_malloc_aligned};
 }
 
@@ -92,6 +108,12 @@ mod target {
 
     pub fn physical_memory() -> usize {
         0
+    }
+    pub fn is_in_executable(_: usize) -> bool {
+        true
+    }
+    pub fn is_in_python() -> bool {
+        false
     }
     pub unsafe extern "C" fn mi_free(_: *mut c_void) {}
     pub unsafe fn mi_any_heap_contains(_: *const c_void) -> bool {

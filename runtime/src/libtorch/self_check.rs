@@ -3,12 +3,13 @@
 use super::symbol::{out, read, symbol, word};
 use super::tensor_impl::{self, Fields};
 use super::values::CppScalar;
-use super::{Handle, cxx, dispatcher, handle, memory};
+use super::{Handle, cxx, dispatcher, handle, memory, modes};
 use crate::{DType, Device, ErrorKind, Result, Scalar, Tensor, ensure, error};
 use num_complex::Complex64;
 
 pub fn run() -> Result<()> {
     check_exceptions()?;
+    let _mode = modes::InferenceMode::set(false)?;
     check_tensors()?;
     check_scalars()?;
     let schema = dispatcher::find("aten::narrow", "")?.map(|op| op.schema()).transpose()?;
@@ -57,7 +58,7 @@ fn check_tensors() -> Result<()> {
         && (fields.storage_offset(), fields.numel(), fields.is_contiguous()) == (0, 15, false)
         && (fields.dtype(), fields.device()) == (DType::Int16, Device::Cpu)
         && fields.storage_extent() == Some((data, 2 * (2 * 7 + 5)));
-    ensure!(is_as_made, Load, "{}", unknown());
+    ensure!(is_as_made && tensor_impl::has_known_autograd_members(&tensor)?, Load, "{}", unknown());
     tensor_impl::learn_constants()
 }
 

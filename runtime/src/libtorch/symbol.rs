@@ -43,8 +43,7 @@ impl Symbol {
         if LIBTORCH.get().is_none() {
             super::library()?;
         }
-        let address =
-            find(self.name).ok_or_else(|| error!(Load, "libtorch lacks the symbol {:?}", self.name))?;
+        let address = find(self.name).ok_or_else(|| error!(Load, "libtorch lacks the symbol {self}"))?;
         self.address.store(address, Relaxed);
         Ok(address)
     }
@@ -55,6 +54,12 @@ impl Symbol {
     pub unsafe fn call(&self, words: &[u64]) -> Result<u64> {
         // SAFETY: the caller's obligation.
         unsafe { call(self.address()?, words) }
+    }
+}
+
+impl std::fmt::Display for Symbol {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name.to_string_lossy())
     }
 }
 

@@ -5,9 +5,13 @@ use super::{Handle, memory, modes, values};
 use crate::access::Claimed;
 use crate::{DType, Device, Result, Tensor, ensure};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 const STORAGE: usize = 16;
+const AUTOGRAD_META: usize = 24;
+const VERSION_COUNTER: usize = 40;
+/// Within a version counter, after its vtable and counts.
+const VERSION: usize = 16;
 // Within a `StorageImpl`.
 pub const STORAGE_DATA: usize = 16;
 pub const STORAGE_BYTES: usize = 48;
@@ -105,8 +109,19 @@ pub unsafe fn share(reference: u64) -> Option<Tensor> {
 /// The address of the tensor's storage, or 0 if it has none. Without a claim it may be stale, so it is only a key.
 #[inline]
 pub fn storage_address(tensor: &Tensor) -> u64 {
+    pointer_member(tensor, STORAGE)
+}
+
+/// False for a tensor that has never had to do with autograd, and is no view.
+#[inline]
+pub fn may_have_autograd(tensor: &Tensor) -> bool {
+    pointer_member(tensor, AUTOGRAD_META) != 0
+}
+
+#[inline]
+fn pointer_member(tensor: &Tensor, offset: usize) -> u64 {
     // SAFETY: the word is aligned and live, and an atomic load may race with libtorch's store.
-    unsafe { AtomicU64::from_ptr(pointer(tensor.handle().address() + STORAGE as u64)) }.load(Relaxed)
+    unsafe { AtomicU64::from_ptr(pointer(tensor.handle().address() + offset as u64)) }.load(Relaxed)
 }
 
 /// A tensor's members, which hold still while it is claimed.
@@ -122,6 +137,21 @@ impl<'a> From<&'a Claimed<'_>> for Fields<'a> {
         // SAFETY: the claim keeps writers away.
         unsafe { Fields::of(claimed.tensor()) }
     }
+}
+
+/// Whether the autograd members are where we take them to be, in a fresh tensor that is not for inference.
+pub fn has_known_autograd_members(fresh: &Tensor) -> Result<bool> {
+    let counter = pointer_member(fresh, VERSION_COUNTER);
+    let version = symbol!(c"_ZN2at4_ops8_version4callERKNS_6TensorE");
+    // SAFETY: no other thread has the tensor, whose word at that offset is null or a pointer in any layout that
+    // has passed the checks so far. `_version` takes a tensor and returns a number.
+    Ok(unsafe {
+        !may_have_autograd(fresh)
+            && counter != 0
+            && read::<u64>(counter, 8) == super::handle::SOLE_OWNER
+            && Fields::of(fresh).bump_version()
+            && version.call(&[word(fresh)])? == 1
+    })
 }
 
 impl<'a> Fields<'a> {
@@ -166,6 +196,35 @@ impl<'a> Fields<'a> {
     #[inline]
     pub fn dtype(self) -> DType {
         DType::from_code(self.tail.dtype.into()).unwrap_or(DType::Unknown)
+    }
+
+    #[inline(always)]
+    pub fn has_dtype(self, dtype: DType) -> bool {
+        self.tail.dtype == dtype as u16
+    }
+
+    #[inline]
+    pub fn tensor(self) -> &'a Tensor {
+        self.tensor
+    }
+
+    #[inline]
+    pub fn is_number(self) -> bool {
+        self.tail.flags[0] & WRAPPED_NUMBER != 0
+    }
+
+    /// The count of writes, which the tensor shares with its views. An inference tensor has none.
+    #[inline]
+    pub fn version(self) -> Option<&'a AtomicU32> {
+        let counter = pointer_member(self.tensor, VERSION_COUNTER);
+        // SAFETY: the self-check confirmed the layout, and the tensor keeps its counter alive.
+        (counter != 0).then(|| unsafe { AtomicU32::from_ptr(pointer(counter + VERSION as u64)) })
+    }
+
+    /// Counts a write, if the tensor counts them.
+    #[inline]
+    pub fn bump_version(self) -> bool {
+        self.version().map(|version| version.fetch_add(1, Relaxed)).is_some()
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use crate::libtorch::memory::wrapped_number;
 use crate::value::{Kind, Kinds};
-use crate::{Arg, DType, Error, FromValue, Layout, MemoryFormat, QScheme, Result, Tensor, Value};
+use crate::{Arg, DType, Error, Layout, MemoryFormat, QScheme, Result, Tensor, Value};
 use opforge_schema::{Schema, Type};
 use std::str::FromStr;
 
@@ -157,16 +157,6 @@ impl Conversion {
             }
             _ => return Err(None),
         };
-        fn packed<T: FromValue>(items: Vec<Value>, variant: fn(Vec<T>) -> Value) -> Result<Value, Refusal> {
-            Ok(variant(Value::List(items).extract()?))
-        }
-        match item {
-            Type::Int | Type::SymInt => packed(items, Value::Ints),
-            Type::Float => packed(items, Value::Floats),
-            Type::Bool => packed(items, Value::Bools),
-            Type::Scalar => packed(items, Value::Scalars),
-            Type::Tensor => packed(items, Value::Tensors),
-            _ => Ok(Value::List(items)),
-        }
+        Ok(Value::packed(items, item)?)
     }
 }

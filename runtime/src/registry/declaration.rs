@@ -146,7 +146,7 @@ impl Declaration {
     /// How far a live schema is from the declared one, or why it cannot serve.
     ///
     /// Either side may have more trailing defaults than the other, so that one binary spans releases.
-    fn fit(&self, declared: &Schema, live: &Schema) -> std::result::Result<usize, String> {
+    pub(super) fn fit(&self, declared: &Schema, live: &Schema) -> std::result::Result<usize, String> {
         // An out form overwrites its first argument, so types alone must not select one.
         let asks_for_out = self.overload.is_some() || self.outputs > 0 || self.name.ends_with("_out");
         if live.output_count() > 0 && !asks_for_out && !self.wrappers.contains("_out_") {
@@ -174,7 +174,7 @@ impl Declaration {
         Ok(distance)
     }
 
-    fn error(&self, problem: std::fmt::Arguments) -> Error {
+    pub(super) fn error(&self, problem: std::fmt::Arguments) -> Error {
         error!(Declaration, "the declaration of {} in {} {problem}", self.name, self.location)
     }
 }

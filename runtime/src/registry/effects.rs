@@ -24,9 +24,15 @@ enum Special {
     Backward,
     /// Points a tensor at another's storage, which it may grow.
     Rebind,
+    /// Comes back into this runtime, which claims for itself.
+    Reentrant,
 }
 
 impl Effects {
+    pub fn none() -> Effects {
+        Effects { uses: Box::default(), writes: false, special: Some(Special::Reentrant) }
+    }
+
     pub fn of(schema: &Schema) -> Effects {
         let special = match schema.name.as_str() {
             "aten::_backward" => Some(Special::Backward),
@@ -53,7 +59,7 @@ impl Effects {
         let (_pass, _claim);
         if self.special == Some(Special::Backward) {
             _pass = access::backward_pass()?;
-        } else {
+        } else if self.special != Some(Special::Reentrant) {
             _claim = access::claim(self.writes, |visit| self.claims(args, visit))?;
             if self.special == Some(Special::Rebind) {
                 access::spread_gradient(&|visit| self.claims(args, visit));

@@ -6,13 +6,23 @@ use crate::{
     TensorOptions, Value, error,
 };
 use opforge_schema::{Param, Schema};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// What `#[op]` registers for a function with a body.
+/// Takes one argument of the exact type per parameter, in the schema's order. `None` declines the call.
+pub type Body = &'static (dyn for<'a> Fn(&'a [Arg<'a>]) -> Result<Option<Value>> + Sync);
+
+/// What `#[op]` registers for a function with a body: one of these for each of its dtypes.
 pub struct Kernel {
     pub declaration: &'static Declaration,
-    /// Takes one argument of the exact type per parameter, in the schema's order.
-    pub run: for<'a> fn(&'a [Arg<'a>]) -> Result<Value>,
+    pub run: Body,
+    /// What the first tensor must be, if anything.
+    pub device: Option<&'static str>,
+    pub dtype: Option<DType>,
+    /// Set for an override.
+    pub priority: Option<i32>,
+    /// Takes the gradient of each tensor result before the arguments.
+    pub backward: Option<Body>,
+    /// Serves meta tensors in place of `run`.
+    pub shape: Option<Body>,
 }
 
 inventory::collect!(Kernel);
@@ -21,13 +31,24 @@ pub fn all() -> impl Iterator<Item = &'static Kernel> {
     inventory::iter::<Kernel>.into_iter()
 }
 
+/// The kernels that are declared for one overload, in an order that does not depend on the linker.
+pub fn named(name: &str, overload: &str) -> impl Iterator<Item = &'static Kernel> + use<> {
+    let mut kernels: Vec<_> = all().filter(|kernel| kernel.full_name() == (name, overload)).collect();
+    kernels.sort_by_key(|kernel| kernel.declaration.location);
+    kernels.into_iter()
+}
+
 impl Kernel {
-    pub(super) fn full_name(&self) -> (&'static str, &'static str) {
+    pub const fn new(declaration: &'static Declaration, run: Body) -> Kernel {
+        Kernel { declaration, run, device: None, dtype: None, priority: None, backward: None, shape: None }
+    }
+
+    pub(crate) fn full_name(&self) -> (&'static str, &'static str) {
         (self.declaration.name, self.declaration.overload.unwrap_or_default())
     }
 
     /// The schema as PyTorch would write it: with defaults, and with outputs last, as keywords.
-    pub(super) fn schema(&self) -> Result<Schema> {
+    pub(crate) fn schema(&self) -> Result<Schema> {
         let Declaration { defaults, outputs, .. } = *self.declaration;
         let declared = self.declaration.declared_schema()?;
         let required = declared.params.len() - defaults.len();
@@ -48,15 +69,6 @@ impl Kernel {
         let (name, overload) = self.full_name();
         let text = format!("{}({}) -> {results}", super::table::join(name, overload), params.join(", "));
         text.parse().map_err(|error| error!(Declaration, "{error}"))
-    }
-
-    #[inline]
-    pub(super) fn call(&self, args: &[Arg]) -> Result<Value> {
-        catch_unwind(AssertUnwindSafe(|| (self.run)(args))).unwrap_or_else(|panic| {
-            let message =
-                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(error!(Panic, "the kernel panicked: {}", message.unwrap_or("no message")))
-        })
     }
 }
 

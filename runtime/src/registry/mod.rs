@@ -3,20 +3,24 @@
 //! A name resolves to [`route`]s, each a way to call one [`overload`]. [`resolve`] picks the route that accepts
 //! the arguments. Typed wrappers are the same path with one route, which their [`declaration`] keeps.
 
-mod cache;
+pub(crate) mod cache;
+pub(crate) mod closures;
 mod convert;
 #[allow(missing_docs, reason = "only the macros use it")]
 pub(crate) mod declaration;
 mod effects;
+pub(crate) mod gradient;
 mod hazards;
 #[allow(missing_docs, reason = "only the macros use it")]
 pub(crate) mod kernel;
+mod kernels;
 mod mismatch;
 mod names;
 mod overload;
 mod resolve;
 mod route;
-mod table;
+pub(crate) mod spellings;
+pub(crate) mod table;
 
 pub use names::{all_names, list};
 pub use overload::{Origin, Overload};

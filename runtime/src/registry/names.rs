@@ -2,6 +2,7 @@
 
 use super::declaration::{self, Declaration};
 use super::route::Route;
+use super::spellings;
 use super::table::{self, join};
 use crate::libtorch::dispatcher;
 use crate::{Error, Result, ensure, error, library};
@@ -25,7 +26,13 @@ pub fn resolve(spelling: &str) -> Result<Vec<Route>> {
     }
     let mut overloads = table::overloads(&name)?;
     if overloads.is_empty() {
-        return wrapper(spelling, &name).map(|route| vec![route]);
+        let Some(alias) = spellings::all().find_map(|family| (family.resolve)(spelling)) else {
+            return wrapper(spelling, &name).map(|route| vec![route]);
+        };
+        let (mut routes, check) =
+            (resolve(&alias.op)?, alias.check.map(|check| &*Box::leak(Box::new(check))));
+        routes.iter_mut().for_each(|route| route.check = check);
+        return Ok(routes);
     }
     if overloads.len() > 1 && overloads.iter().any(|overload| overload.live().is_some()) {
         let order = dispatcher::python_order(&name)?;
@@ -141,6 +148,7 @@ pub fn all_names() -> Result<Vec<String>> {
             names.extend([prefix.to_owned(), format!("{prefix}.{overload}")]);
         }
     }
+    names.extend(spellings::all().flat_map(|family| (family.list)()));
     let available = declaration::all().filter(|declaration| declaration.route().is_ok());
     names.extend(available.flat_map(Declaration::wrapper_names).map(|(wrapper, _)| wrapper.to_owned()));
     Ok(names.into_iter().collect())

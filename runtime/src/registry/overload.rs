@@ -5,11 +5,12 @@ use super::declaration;
 use super::effects::Effects;
 use super::hazards;
 use super::kernel::Kernel;
+use super::kernels::{self, Kernels};
 use super::resolve::Trust;
 use crate::libtorch::dispatcher::LiveOp;
 use crate::libtorch::{BoxedOp, Plan};
 use crate::value::Kinds;
-use crate::{Arg, Result, Value, ensure};
+use crate::{Arg, Result, Value, ensure, error};
 use once_cell::sync::OnceCell;
 use opforge_schema::{Literal, Param, Schema};
 use std::fmt;
@@ -24,6 +25,8 @@ pub struct Overload {
     pub(super) defaults: Box<[Arg<'static>]>,
     effects: Effects,
     hazard: Option<&'static str>,
+    /// Rust kernels, which come before the implementation.
+    kernels: Kernels,
     implementation: Implementation,
 }
 
@@ -31,7 +34,8 @@ enum Implementation {
     Symbol(LiveOp, Plan),
     /// Looking the operator up makes libtorch index them all, so it waits for the first call.
     Boxed(LiveOp, OnceCell<BoxedOp>),
-    Kernel(&'static Kernel),
+    /// The op has Rust kernels only.
+    Rust,
 }
 
 /// Where an overload's kernel comes from.
@@ -66,9 +70,32 @@ impl Overload {
         Ok(Overload::new(hazards::of(&schema), schema, implementation))
     }
 
-    pub(super) fn from_kernel(kernel: &'static Kernel) -> Result<Overload> {
-        let hazard = kernel.declaration.unchecked.then_some("its kernel is an `unsafe fn`");
-        let mut overload = Overload::new(hazard, kernel.schema()?, Implementation::Kernel(kernel));
+    /// A plugin's own op, called from inside the plugin. Its kernels claim tensors as they use them.
+    pub(super) fn from_export(live: LiveOp) -> Result<Overload> {
+        let overload = Overload::new(None, live.schema()?, Implementation::Boxed(live, OnceCell::new()));
+        Ok(Overload { effects: Effects::none(), ..overload })
+    }
+
+    pub(super) fn from_closure(schema: Schema) -> Overload {
+        Overload::new(None, schema, Implementation::Rust)
+    }
+
+    /// From the kernels of one op, which must all declare the same signature.
+    pub(crate) fn from_kernels(kernels: &[&'static Kernel]) -> Result<Overload> {
+        let kernel = kernels.first().ok_or_else(|| error!(UnknownOp, "the op has no kernel"))?;
+        let hazard =
+            kernels.iter().any(|each| each.declaration.unchecked).then_some("its kernel is an `unsafe fn`");
+        let mut overload = Overload::new(hazard, kernel.schema()?, Implementation::Rust);
+        overload.add_kernels(kernels)?;
+        for other in kernels {
+            let (schema, theirs) = (&overload.schema, other.schema()?);
+            let (here, there) = (kernel.declaration.location, other.declaration.location);
+            ensure!(
+                theirs == *schema,
+                Clash,
+                "two kernels disagree: {schema} in {here}, and {theirs} in {there}"
+            );
+        }
         // The schema's text cannot hold every constant, so they are taken as declared.
         let declared = kernel.declaration.defaults;
         let inputs = overload.defaults.len() - kernel.declaration.outputs;
@@ -80,7 +107,42 @@ impl Overload {
     fn new(hazard: Option<&'static str>, schema: Schema, implementation: Implementation) -> Overload {
         let exact = schema.params.iter().map(|param| convert::exact_kinds(&param.ty)).collect();
         let defaults = schema.params.iter().map(|param| default_of(param).unwrap_or(Arg::Default)).collect();
-        Overload { exact, defaults, effects: Effects::of(&schema), hazard, implementation, schema }
+        Overload {
+            exact,
+            defaults,
+            effects: Effects::of(&schema),
+            hazard,
+            kernels: Kernels::default(),
+            implementation,
+            schema,
+        }
+    }
+
+    pub(super) fn add_kernels(&self, kernels: &[&'static Kernel]) -> Result<()> {
+        self.kernels.add(&self.schema.full_name(), kernels)
+    }
+
+    /// An override that does not fit is an error, unless its priority is negative: that marks a mere speed-up.
+    pub(super) fn add_declared_overrides(&self, overrides: Vec<&'static Kernel>) -> Result<()> {
+        let mut fitting = Vec::new();
+        for kernel in overrides {
+            let (declaration, declared) = (kernel.declaration, kernel.declaration.declared_schema()?);
+            let is_whole = declared.params.len() == self.schema.params.len()
+                && declaration.outputs == self.schema.output_count();
+            match declaration.fit(&declared, &self.schema) {
+                Ok(0) if is_whole && (self.hazard.is_some() || !declaration.unchecked) => {
+                    fitting.push(kernel)
+                }
+                _ if kernel.priority < Some(0) => {}
+                fit => {
+                    let reason = fit
+                        .err()
+                        .unwrap_or_else(|| "an override is safe, and takes every parameter as it is".into());
+                    return Err(declaration.error(format_args!("cannot override {}: {reason}", self.schema)));
+                }
+            }
+        }
+        self.add_kernels(&fitting)
     }
 
     /// The schema: libtorch's live one, or the one that a Rust kernel's signature spells.
@@ -93,8 +155,21 @@ impl Overload {
         match &self.implementation {
             Implementation::Symbol(_, plan) => Origin::Symbol(plan.symbol()),
             Implementation::Boxed(..) => Origin::Boxed,
-            Implementation::Kernel(kernel) => Origin::Rust(kernel.declaration.location),
+            Implementation::Rust => Origin::Rust(self.locations(false).next().unwrap_or(Location::caller())),
         }
+    }
+
+    /// Where its overrides are, in the order that calls try them.
+    pub fn overrides(&self) -> Vec<&'static Location<'static>> {
+        let mut locations: Vec<_> = self.locations(true).collect();
+        locations.dedup();
+        locations
+    }
+
+    fn locations(&self, of_overrides: bool) -> impl Iterator<Item = &'static Location<'static>> {
+        let kernels =
+            self.kernels.current().iter().filter(move |kernel| kernel.priority.is_some() == of_overrides);
+        kernels.map(|kernel| kernel.declaration.location)
     }
 
     /// Why calling it is `unsafe`, if it is.
@@ -116,18 +191,22 @@ impl Overload {
     pub(super) fn live(&self) -> Option<LiveOp> {
         match self.implementation {
             Implementation::Symbol(live, _) | Implementation::Boxed(live, _) => Some(live),
-            Implementation::Kernel(_) => None,
+            Implementation::Rust => None,
         }
+    }
+
+    pub(crate) fn call_exact(&'static self, args: &[Arg]) -> Result<Value> {
+        self.run(args, Trust::Checked)
     }
 
     /// Runs the kernel on one argument per parameter, each of the parameter's type.
     #[inline(never)]
-    pub(super) fn run(&self, args: &[Arg], trust: Trust) -> Result<Value> {
+    pub(super) fn run(&'static self, args: &[Arg], trust: Trust) -> Result<Value> {
         self.run_unlabelled(args, trust).map_err(|error| error.in_op(&self.schema))
     }
 
     #[inline(always)]
-    fn run_unlabelled(&self, args: &[Arg], trust: Trust) -> Result<Value> {
+    fn run_unlabelled(&'static self, args: &[Arg], trust: Trust) -> Result<Value> {
         if let Some(hazard) = self.hazard {
             ensure!(
                 trust == Trust::Unchecked,
@@ -135,11 +214,16 @@ impl Overload {
                 "it needs `call_unchecked!` in an unsafe block: {hazard}"
             );
         }
+        let kernels = self.kernels.current();
+        if !kernels.is_empty()
+            && let Some(result) = kernels::run(kernels, &self.schema, args)?
+        {
+            return Ok(result);
+        }
         match &self.implementation {
             Implementation::Symbol(_, plan) => self.effects.guard(args, || plan.call(args)),
             Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args),
-            // A Rust kernel claims tensors as it uses them.
-            Implementation::Kernel(kernel) => kernel.call(args),
+            Implementation::Rust => Err(kernels::none_serves(kernels, args)),
         }
     }
 

@@ -23,11 +23,11 @@ pub type Converted = SmallVec<[(usize, Value); 2]>;
 pub fn call_one(route: &Route, args: &[Arg], trust: Trust) -> Result<Value> {
     if route.takes_as_given(args) {
         if route.is_complete(args) {
-            return route.overload.run(args, trust);
+            return route.run(args, trust);
         }
         let mut bound = Bound::new();
         if route.bind(args, &[], &mut bound).is_ok() {
-            return route.overload.run(&bound, trust);
+            return route.run(&bound, trust);
         }
     }
     search(std::slice::from_ref(route), args, &[], trust)
@@ -55,7 +55,7 @@ fn search(routes: &[Route], args: &[Arg], keywords: Keywords, trust: Trust) -> R
             let overload = route.overload;
             let Some(first) = bound.iter().zip(&overload.exact).position(|(arg, exact)| !exact.has(arg))
             else {
-                return overload.run(&bound, trust);
+                return route.run(&bound, trust);
             };
             if convert::may_convert(&bound[first], &overload.schema().params[first].ty)
                 && let Ok(converted) = convert_all(route, &bound, &mut Conversion::strict())
@@ -109,5 +109,5 @@ fn run_converted(route: &Route, bound: &[Arg], converted: &Converted, trust: Tru
     let mut args = Bound::new();
     args.extend_from_slice(bound);
     converted.iter().for_each(|(index, value)| args[*index] = value.as_arg());
-    route.overload.run(&args, trust)
+    route.run(&args, trust)
 }

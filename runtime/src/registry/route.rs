@@ -2,8 +2,10 @@
 
 use super::Keywords;
 use super::overload::Overload;
-use crate::Arg;
+use super::resolve::Trust;
+use super::spellings::Check;
 use crate::value::Kinds;
+use crate::{Arg, Result, Value};
 use smallvec::SmallVec;
 
 /// One argument per parameter, in the schema's order. ATen's longest has 30.
@@ -24,6 +26,8 @@ pub struct Route {
     defaults: Box<[Arg<'static>]>,
     /// In the caller's order.
     exact: Box<[Kinds]>,
+    /// What an alias asks of the arguments.
+    pub(super) check: Option<&'static Check>,
 }
 
 /// Why arguments do not bind, whatever their types.
@@ -41,7 +45,7 @@ impl Route {
         let most = overload.defaults.len();
         let (defaults, exact) = (overload.defaults.clone(), overload.exact.clone());
         let least = defaults.iter().filter(|default| matches!(default, Arg::Default)).count();
-        Route { overload, outputs: 0, least, most, most_in_python: most, defaults, exact }
+        Route { overload, outputs: 0, least, most, most_in_python: most, defaults, exact, check: None }
     }
 
     /// Among its siblings. Outputs need their keyword here, or a stray argument would be overwritten.
@@ -79,6 +83,14 @@ impl Route {
     pub(super) fn changes_defaults(&self) -> bool {
         let differ = |(ours, theirs): (&Arg, &Arg)| ours.literal() != theirs.literal();
         self.defaults.iter().zip(&self.overload.defaults).any(differ)
+    }
+
+    #[inline(always)]
+    pub(super) fn run(&self, bound: &[Arg], trust: Trust) -> Result<Value> {
+        if let Some(check) = self.check {
+            check(bound)?;
+        }
+        self.overload.run(bound, trust)
     }
 
     /// The schema's index of a position.

@@ -1,9 +1,9 @@
-//! The overloads, each built on first use from libtorch's dispatcher or from a Rust kernel.
+//! The overloads, each built on first use from libtorch's dispatcher and from Rust kernels.
 
 use super::kernel::{self, Kernel};
 use super::overload::Overload;
 use crate::libtorch::dispatcher;
-use crate::{Result, error, library};
+use crate::{Result, ensure, error, library};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
@@ -21,49 +21,106 @@ pub fn overload(name: &str, overload: &str) -> Result<Option<&'static Overload>>
     if let Some(&known) = OVERLOADS.lock().get(&key) {
         return Ok(Some(known));
     }
-    let mut kernels: Vec<&Kernel> =
-        kernel::all().filter(|kernel| kernel.full_name() == (name, overload)).collect();
-    kernels.sort_by_key(|kernel| kernel.declaration.location);
-    let built = match (dispatcher::find(name, overload)?, &kernels[..]) {
-        (None, []) => return Ok(None),
-        (Some(live), []) => Overload::from_libtorch(live)?,
-        (None, [kernel]) => Overload::from_kernel(kernel)?,
-        (live, _) => {
-            let mut owners: Vec<_> =
-                kernels.iter().map(|kernel| kernel.declaration.location.to_string()).collect();
-            owners.extend(live.map(|_| "libtorch".to_owned()));
-            let (name, owners) = (join(name, overload), owners.join(" and in "));
-            return Err(error!(
-                Clash,
-                "{name} has more than one kernel: in {owners}. Give each its own name or overload"
-            ));
-        }
+    let (overrides, own): (Vec<_>, Vec<_>) =
+        kernel::named(name, overload).partition(|kernel| kernel.priority.is_some());
+    let built = match (dispatcher::find(name, overload)?, own.first()) {
+        (None, None) => return Ok(None),
+        (None, Some(_)) => Overload::from_kernels(&own)?,
+        (Some(live), None) => Overload::from_libtorch(live)?,
+        (Some(live), Some(_)) if crate::plugin::is_exported(name, overload) => Overload::from_export(live)?,
+        (Some(_), Some(kernel)) => return Err(clash_with_libtorch(kernel)),
     };
+    check_override_targets(name)?;
+    built.add_declared_overrides(overrides)?;
     Ok(Some(*OVERLOADS.lock().entry(key).or_insert_with(|| Box::leak(Box::new(built)))))
+}
+
+/// An override of an overload that does not exist would otherwise never run, and nobody would know.
+fn check_override_targets(name: &str) -> Result<()> {
+    for stray in kernel::all().filter(|kernel| kernel.declaration.name == name && kernel.priority >= Some(0))
+    {
+        let overload = stray.full_name().1;
+        if dispatcher::find(name, overload)?.is_none()
+            && kernel::named(name, overload).all(|each| each.priority.is_some())
+        {
+            return Err(stray
+                .declaration
+                .error(format_args!("overrides an overload that does not exist: name one with `overload`")));
+        }
+    }
+    Ok(())
+}
+
+pub fn clash_with_libtorch(kernel: &Kernel) -> crate::Error {
+    let ((name, overload), location) = (kernel.full_name(), kernel.declaration.location);
+    let advice = "give yours another name, or mark it `overrides`";
+    error!(
+        Clash,
+        "{} has two kernels, in {location} and in libtorch's dispatcher: {advice}",
+        join(name, overload)
+    )
+}
+
+/// Adds an op that no declaration describes.
+pub fn insert(new: Overload, kernel: &'static Kernel) -> Result<()> {
+    let (name, overload_name) = kernel.full_name();
+    let existing = overload(name, overload_name)?;
+    let (key, mut overloads) = ((name.to_owned(), overload_name.to_owned()), OVERLOADS.lock());
+    if let Some(existing) = existing.or(overloads.get(&key).copied()) {
+        let (name, ours, theirs) =
+            (join(name, overload_name), kernel.declaration.location, existing.origin());
+        return Err(error!(Clash, "{name} has two kernels: one in {ours}, and one from {theirs}"));
+    }
+    new.add_kernels(&[kernel])?;
+    new.add_declared_overrides(kernel::named(name, overload_name).collect())?;
+    overloads.insert(key, Box::leak(Box::new(new)));
+    Ok(())
+}
+
+pub fn add_override(overload: &Overload, kernel: &'static Kernel) -> Result<()> {
+    ensure!(
+        overload.hazard().is_none(),
+        Unsafe,
+        "{} is unsafe, so a closure cannot override it",
+        overload.schema().name
+    );
+    let _one_at_a_time = OVERLOADS.lock();
+    overload.add_kernels(&[kernel])
 }
 
 /// Every overload of a name: the unnamed one, then by alphabet.
 pub fn overloads(name: &str) -> Result<Vec<&'static Overload>> {
     library()?;
-    let named =
-        |all: &[FullName]| all.iter().filter(|(n, _)| n == name).map(|(_, o)| o.clone()).collect::<Vec<_>>();
-    let mut names = named(&LIVE_NAMES.lock());
+    let of_name = |(each, overload): &FullName| (each == name).then(|| overload.clone());
+    let mut names: Vec<_> = LIVE_NAMES.lock().iter().filter_map(of_name).collect();
     if names.is_empty() {
-        let live = dispatcher::names()?;
-        names = named(&live);
-        *LIVE_NAMES.lock() = live;
+        names.extend(refresh_live_names()?.iter().filter_map(of_name));
     }
-    names.extend(kernel::all().map(Kernel::full_name).filter(|(n, _)| *n == name).map(|(_, o)| o.to_owned()));
+    names.extend(rust_names().iter().filter_map(of_name));
     names.sort();
     names.dedup();
     names.iter().filter_map(|each| overload(name, each).transpose()).collect()
 }
 
+pub fn refresh_live_names() -> Result<Vec<FullName>> {
+    let names = dispatcher::names()?;
+    LIVE_NAMES.lock().clone_from(&names);
+    Ok(names)
+}
+
+fn rust_names() -> Vec<FullName> {
+    let declared = kernel::all().filter(|kernel| kernel.priority.is_none()).map(Kernel::full_name);
+    let mut names: Vec<_> = declared.map(|(name, overload)| (name.to_owned(), overload.to_owned())).collect();
+    names.extend(
+        OVERLOADS.lock().iter().filter(|(_, each)| each.live().is_none()).map(|(name, _)| name.clone()),
+    );
+    names
+}
+
 /// Every overload's name, sorted.
 pub fn full_names() -> Result<Vec<FullName>> {
     library()?;
-    let mut names = dispatcher::names()?;
-    names.extend(kernel::all().map(Kernel::full_name).map(|(name, overload)| (name.into(), overload.into())));
+    let mut names = [dispatcher::names()?, rust_names()].concat();
     names.sort();
     names.dedup();
     Ok(names)

@@ -41,6 +41,7 @@ impl Tensor {
         let unsigned = |numbers: &[i64]| numbers.iter().map(|&number| number as usize).collect();
         let claimed = Claimed::new(self)?;
         let fields = Fields::from(&claimed);
+        crate::registry::gradient::note_raw_read(fields)?;
         let (shape, can_borrow) = (fields.sizes().to_vec(), fields.dtype() == T::DTYPE && fields.numel() > 0);
         if let Some(elements) = can_borrow.then(|| Elements::new(&claimed)).flatten() {
             return Ok(ArrayBorrow {

@@ -1,8 +1,10 @@
 //! Tensors from Rust data, and Rust data from tensors.
 
 use crate::access::Claimed;
+use crate::kernel::Open;
 use crate::libtorch::memory::{self, Elements};
 use crate::libtorch::tensor_impl::Fields;
+use crate::registry::gradient;
 use crate::{DType, Device, Element, Ints, Layout, Result, Scalar, Tensor, aten, ensure, error, library};
 use std::ops::Deref;
 
@@ -76,13 +78,38 @@ impl Tensor {
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Tensor> {
         library()?;
-        memory::from_bytes_with(shape.ints(), dtype, |bytes| {
+        memory::filled(shape.ints(), dtype, |bytes: &mut [u8]| {
             fill(bytes)?;
             if dtype == DType::Bool {
                 bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
             }
             Ok(())
         })
+    }
+
+    /// A CPU tensor whose row-major elements `fill` writes. Those that it does not write are unspecified.
+    #[inline(always)]
+    pub fn build<T: Element>(shape: impl Ints, fill: impl FnOnce(&mut [T]) -> Result<()>) -> Result<Tensor> {
+        library()?;
+        memory::filled(shape.ints(), T::DTYPE, fill)
+    }
+
+    /// Lets `write` change the elements, in row-major order, as an in-place op would. It cannot call ops.
+    ///
+    /// A contiguous CPU tensor is changed where it is. Any other is copied out and back.
+    pub fn with_slice_mut<T: Element, R>(&self, write: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+        let outputs = [self];
+        let mut open = Open::new(&[], &outputs)?;
+        if open.output(0).is_contiguous()
+            && let Some((elements, _)) = open.span_mut(0)?
+        {
+            return Ok(write(elements));
+        }
+        open.mark_written(0)?;
+        drop(open);
+        let mut elements = self.to_vec()?;
+        let result = write(&mut elements);
+        aten::copy__tt(self, &Tensor::from_vec(elements, self.shape())?).map(|_| result)
     }
 
     /// A 0-d CPU tensor.
@@ -143,7 +170,7 @@ impl Tensor {
         dtype: Option<DType>,
         mut reader: impl FnMut(&[T]) -> Result<R>,
     ) -> Result<R> {
-        self.in_row_major_order(dtype, |claimed| memory::span(claimed).map(&mut reader))?
+        self.in_row_major_order(dtype, |claimed| memory::span(claimed.into()).map(&mut reader))?
     }
 
     /// Offers `open` this tensor if it is contiguous, and a plain copy if it is not or if `open` declines.
@@ -156,6 +183,7 @@ impl Tensor {
         let mut offer = |tensor| {
             let claimed = Claimed::new(tensor)?;
             let fields = Fields::from(&claimed);
+            gradient::note_raw_read(fields)?;
             let (found, wanted) = (fields.dtype(), dtype.unwrap_or(fields.dtype()));
             ensure!(
                 found == wanted,

@@ -56,7 +56,11 @@ impl Tensor {
     }
 
     fn body(&self, precision: usize) -> Result<String> {
-        crate::ensure!(self.device() != Device::Meta, Type, "a meta tensor has no elements");
+        crate::ensure!(
+            self.device() != Device::Meta && self.size(0).is_ok() == (self.dim() > 0),
+            Type,
+            "it has no grid of elements"
+        );
         if self.numel() == 0 {
             return Ok("[]".to_owned());
         }

@@ -43,6 +43,11 @@ impl Tensor {
         &self.0
     }
 
+    /// Gives the reference to C++.
+    pub(crate) fn into_address(self) -> u64 {
+        self.0.into_address()
+    }
+
     #[inline]
     fn field<T>(&self, get: impl FnOnce(Fields) -> T) -> T {
         get(Fields::from(&Claimed::metadata(self)))
@@ -139,6 +144,13 @@ impl Tensor {
     #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.field(|fields| fields.is_strided() && fields.is_contiguous())
+    }
+
+    /// How often the tensor or a view of it has been written. An inference tensor does not count.
+    pub fn version(&self) -> Option<u32> {
+        self.field(|fields| {
+            fields.version().map(|version| version.load(std::sync::atomic::Ordering::Relaxed))
+        })
     }
 
     /// Whether both are handles to one tensor. Views of one storage are different tensors.

@@ -21,12 +21,23 @@ pub enum Device {
     Other { kind: u8, index: i8 },
 }
 
+impl Device {
+    /// The name without an index: `cpu`, `cuda` or `meta`.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Device::Cpu => "cpu",
+            Device::Cuda(_) => "cuda",
+            Device::Meta => "meta",
+            Device::Other { .. } => "other",
+        }
+    }
+}
+
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Device::Cpu => f.write_str("cpu"),
             Device::Cuda(index) => write!(f, "cuda:{index}"),
-            Device::Meta => f.write_str("meta"),
+            Device::Cpu | Device::Meta => f.write_str(self.kind()),
             Device::Other { kind, index } => write!(f, "device{kind}:{index}"),
         }
     }

@@ -54,6 +54,7 @@ macro_rules! scalar_from {
     ($($($source:ty),* => |$value:ident| $scalar:expr;)*) => {$($(
         impl From<$source> for Scalar {
             #[inline]
+            #[allow(clippy::useless_conversion)]
             fn from($value: $source) -> Scalar {
                 $scalar
             }

@@ -19,6 +19,7 @@ use crate::{
     TensorOptions,
 };
 use num_complex::Complex64;
+use opforge_schema::Type;
 use std::fmt;
 
 /// An argument or a result of a call by name.
@@ -74,6 +75,19 @@ impl Value {
     #[inline]
     pub fn extract<T: FromValue>(self) -> Result<T> {
         T::from_value(self)
+    }
+
+    /// The kind of list that parameters of type `item[]` take as it is.
+    pub(crate) fn packed(items: Vec<Value>, item: &Type) -> Result<Value> {
+        let list = Value::List(items);
+        match item {
+            Type::Int | Type::SymInt => list.extract().map(Value::Ints),
+            Type::Float => list.extract().map(Value::Floats),
+            Type::Bool => list.extract().map(Value::Bools),
+            Type::Scalar => list.extract().map(Value::Scalars),
+            Type::Tensor => list.extract().map(Value::Tensors),
+            _ => Ok(list),
+        }
     }
 
     /// Whether this is `None`.
