@@ -1,11 +1,11 @@
 //! Which threads are inside libtorch, and the calls that must keep others out.
 
-use crate::libtorch::warnings;
+use crate::libtorch::{os, warnings};
 use crate::{Result, ensure};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, compiler_fence, fence};
 use std::time::Duration;
 
 pub const NESTED: &str = "ops cannot be called inside a parallel loop, or while this thread has tensors open";
@@ -56,6 +56,7 @@ struct Tenancy;
 impl Drop for Tenancy {
     fn drop(&mut self) {
         let Some(seat) = SEAT.take() else { return };
+        super::stripes::leave_thread();
         let mut state = STATE.lock();
         state.taken.retain(|taken| !std::ptr::eq(*taken, seat));
         state.free.push(seat);
@@ -73,7 +74,9 @@ fn take_seat() -> &'static Seat {
     warnings::capture_on_this_thread();
     let mut state = STATE.lock();
     if state.taken.len() == 1 {
-        // The lone thread has been running without locks.
+        // The lone thread has been running without locks or fences.
+        MODE.store(Entry::Blocked as u8, SeqCst);
+        os::fence_every_thread();
         state.drain();
     }
     let seat = state.free.pop().unwrap_or_else(|| Box::leak(Box::new(Seat { busy: AtomicBool::new(false) })));
@@ -88,15 +91,18 @@ fn take_seat() -> &'static Seat {
 impl Seat {
     #[inline(always)]
     pub fn enter(&self) -> Entry {
-        // Sequentially consistent with `drain`: it sees this seat busy, or this sees the gate blocked.
-        if self.busy.swap(true, SeqCst) {
+        if self.busy.load(Relaxed) {
             return Entry::Nested;
         }
-        match MODE.load(SeqCst) {
-            mode if mode == Entry::Solo as u8 => Entry::Solo,
-            mode if mode == Entry::Shared as u8 => Entry::Shared,
-            _ => Entry::Blocked,
+        self.busy.store(true, Relaxed);
+        // Either `drain` sees this seat busy, or this sees the gate blocked. That takes a fence on both sides,
+        // but a lone thread leaves its own to whoever ends its solitude.
+        compiler_fence(SeqCst);
+        if MODE.load(Acquire) == Entry::Solo as u8 {
+            return Entry::Solo;
         }
+        fence(SeqCst);
+        if MODE.load(SeqCst) == Entry::Blocked as u8 { Entry::Blocked } else { Entry::Shared }
     }
 
     #[inline(always)]
@@ -131,7 +137,8 @@ impl State {
     }
 
     fn publish(&self) {
-        let open = if self.taken.len() > 1 { Entry::Shared } else { Entry::Solo };
+        let open =
+            if self.taken.len() <= 1 && os::can_fence_every_thread() { Entry::Solo } else { Entry::Shared };
         MODE.store(if self.passes > 0 { Entry::Blocked } else { open } as u8, SeqCst);
     }
 }

@@ -12,13 +12,12 @@ mod gate;
 mod stripes;
 
 pub use borrows::Borrow;
-pub use gate::{as_worker, backward_pass, prepare_workers, run_alone, within_backward};
+pub use gate::{BackwardPass, as_worker, backward_pass, prepare_workers, run_alone, within_backward};
 
 use crate::libtorch::tensor_impl::{Fields, storage_address};
 use crate::libtorch::warnings;
 use crate::{Result, Storage, Tensor, ensure};
 use gate::{Entry, Seat};
-use stripes::Locks;
 
 /// One thing that a call uses.
 #[derive(Clone, Copy)]
@@ -48,17 +47,19 @@ impl Claim<'_> {
 /// Lists a call's claims to a visitor. It runs only when they matter, and may run several times.
 type Claims<'a> = &'a dyn Fn(&mut dyn FnMut(Claim));
 
-/// Holds a call's claims until it is dropped.
+/// Holds a call's claims until it is dropped. Guards end in reverse order, since only a brief one can nest.
 pub struct Guard {
     /// `None` if an enclosing guard has the seat.
     seat: Option<&'static Seat>,
-    locks: Option<Locks>,
+    has_locks: bool,
 }
 
 impl Drop for Guard {
     #[inline]
     fn drop(&mut self) {
-        self.locks = None;
+        if self.has_locks {
+            stripes::unlock_latest();
+        }
         if let Some(seat) = self.seat {
             seat.leave();
             warnings::flush();
@@ -71,7 +72,7 @@ impl Drop for Guard {
 pub fn claim(writes: bool, claims: impl Fn(&mut dyn FnMut(Claim))) -> Result<Guard> {
     let seat = gate::seat();
     match seat.enter() {
-        Entry::Solo if !(writes && borrows::any()) => Ok(Guard { seat: Some(seat), locks: None }),
+        Entry::Solo if !(writes && borrows::any()) => Ok(Guard { seat: Some(seat), has_locks: false }),
         entry => claim_in_company(seat, entry, writes, &claims),
     }
 }
@@ -79,12 +80,13 @@ pub fn claim(writes: bool, claims: impl Fn(&mut dyn FnMut(Claim))) -> Result<Gua
 #[inline(never)]
 fn claim_in_company(seat: &'static Seat, entry: Entry, writes: bool, claims: Claims) -> Result<Guard> {
     ensure!(entry != Entry::Nested, Borrowed, "{}", gate::NESTED);
-    let mut guard = Guard { seat: Some(seat), locks: None };
+    let mut guard = Guard { seat: Some(seat), has_locks: false };
     if entry == Entry::Blocked {
         seat.wait_to_enter(|| writes || any(claims, |claim| borrows::is_gradient(claim.storage())));
     }
     if entry != Entry::Solo {
-        guard.locks = Some(Locks::take(writes, claims));
+        stripes::lock(writes, claims);
+        guard.has_locks = true;
     }
     if writes && borrows::any() {
         let is_borrowed = |claim: Claim| claim.writes_elements() && borrows::covers(claim.storage());
@@ -140,8 +142,8 @@ impl<'a> Claimed<'a> {
         if entry == Entry::Blocked {
             seat.wait_to_enter(|| borrows::is_gradient(storage_address(tensor)));
         }
-        let locks = (entry != Entry::Solo).then(|| Locks::for_metadata(tensor));
-        Claimed { tensor, _guard: Guard { seat: (entry != Entry::Nested).then_some(seat), locks } }
+        let has_locks = entry != Entry::Solo && stripes::lock_metadata(tensor);
+        Claimed { tensor, _guard: Guard { seat: (entry != Entry::Nested).then_some(seat), has_locks } }
     }
 
     #[inline]

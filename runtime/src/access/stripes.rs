@@ -7,7 +7,8 @@ use crate::Tensor;
 use crate::libtorch::tensor_impl::storage_address;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 
 const STRIPE_BITS: u32 = 10;
 const STRIPE_COUNT: usize = 1 << STRIPE_BITS;
@@ -19,6 +20,9 @@ static STRIPES: [Stripe; STRIPE_COUNT] = [const { Stripe(RwLock::new(())) }; _];
 
 thread_local! {
     static HELD: [Cell<bool>; STRIPE_COUNT] = const { [const { Cell::new(false) }; _] };
+    /// The locks that this thread holds, with `None` before each call's. Keeping them here keeps guards small, and
+    /// having no destructor lets other thread-locals' destructors call ops.
+    static LOCKS: RefCell<ManuallyDrop<Vec<Option<Lock>>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 fn stripe_of(address: u64) -> usize {
@@ -68,52 +72,67 @@ impl Drop for Lock {
     }
 }
 
-/// Stripes that this thread holds.
-pub struct Locks(SmallVec<[Lock; 4]>);
-
-impl Locks {
-    pub fn take(writes: bool, claims: Claims) -> Locks {
-        let mut lock_headers = false;
-        loop {
-            let (mut requests, mut storages) = (SmallVec::<[Request; 8]>::new(), SmallVec::<[u64; 8]>::new());
-            claims(&mut |claim| {
-                let (storage, write) =
-                    (claim.storage(), !matches!(claim, Claim::Read(_) | Claim::Storage(_, false)));
-                storages.push(storage);
-                requests.push(Request::new(stripe_of(storage), write));
-                if let Some(header) = header(claim).filter(|_| write || lock_headers) {
-                    requests.push(Request::new(header, write));
-                }
-            });
-            if storages.contains(&0) {
-                // A sparse tensor has no storage of its own, and its parts may be any.
-                requests = (0..STRIPE_COUNT).map(|stripe| Request::new(stripe, writes)).collect();
+/// Locks what the claims need, until [`unlock_latest`].
+pub fn lock(writes: bool, claims: Claims) {
+    let mut lock_headers = false;
+    loop {
+        let (mut requests, mut storages) = (SmallVec::<[Request; 8]>::new(), SmallVec::<[u64; 8]>::new());
+        claims(&mut |claim| {
+            let (storage, write) =
+                (claim.storage(), !matches!(claim, Claim::Read(_) | Claim::Storage(_, false)));
+            storages.push(storage);
+            requests.push(Request::new(stripe_of(storage), write));
+            if let Some(header) = header(claim).filter(|_| write || lock_headers) {
+                requests.push(Request::new(header, write));
             }
-            requests.sort_unstable();
-            requests.dedup_by_key(|request| request.stripe());
-            let mut locks = Locks(SmallVec::new());
-            requests.iter().for_each(|request| locks.0.push(request.lock()));
-
-            // If a writer has swapped a storage or is about to finish doing so, queue behind it.
-            let (mut is_stable, mut storages) = (true, storages.iter());
-            claims(&mut |claim| {
-                is_stable &=
-                    header(claim).is_none_or(|at| !STRIPES[at].0.is_locked_exclusive() || is_held(at));
-                is_stable &= storages.next() == Some(&claim.storage());
-            });
-            if is_stable {
-                return locks;
-            }
-            lock_headers = true;
+        });
+        if storages.contains(&0) {
+            // A sparse tensor has no storage of its own, and its parts may be any.
+            requests = (0..STRIPE_COUNT).map(|stripe| Request::new(stripe, writes)).collect();
         }
-    }
+        requests.sort_unstable();
+        requests.dedup_by_key(|request| request.stripe());
+        lock_in_order(&requests);
 
-    /// Keeps a tensor's metadata still, whatever this thread holds already.
-    pub fn for_metadata(tensor: &Tensor) -> Locks {
-        let header = stripe_of(tensor.handle().address());
-        let is_covered = is_held(header) || is_held(stripe_of(storage_address(tensor)));
-        Locks((!is_covered).then(|| Request::new(header, false).lock()).into_iter().collect())
+        // If a writer has swapped a storage or is about to finish doing so, queue behind it.
+        let (mut is_stable, mut storages) = (true, storages.iter());
+        claims(&mut |claim| {
+            is_stable &= header(claim).is_none_or(|at| !STRIPES[at].0.is_locked_exclusive() || is_held(at));
+            is_stable &= storages.next() == Some(&claim.storage());
+        });
+        if is_stable {
+            return;
+        }
+        unlock_latest();
+        lock_headers = true;
     }
+}
+
+/// Keeps a tensor's metadata still, whatever this thread holds already. Returns whether that took a lock.
+pub fn lock_metadata(tensor: &Tensor) -> bool {
+    let header = stripe_of(tensor.handle().address());
+    let is_needed = !is_held(header) && !is_held(stripe_of(storage_address(tensor)));
+    if is_needed {
+        lock_in_order(&[Request::new(header, false)]);
+    }
+    is_needed
+}
+
+fn lock_in_order(requests: &[Request]) {
+    LOCKS.with_borrow_mut(|locks| {
+        locks.push(None);
+        locks.extend(requests.iter().map(|request| Some(request.lock())));
+    });
+}
+
+#[inline(never)]
+pub fn unlock_latest() {
+    LOCKS.with_borrow_mut(|locks| while let Some(Some(_)) = locks.pop() {});
+}
+
+/// Frees this thread's list, which is empty between calls.
+pub fn leave_thread() {
+    LOCKS.with_borrow_mut(|locks| locks.shrink_to_fit());
 }
 
 fn header(claim: Claim) -> Option<usize> {

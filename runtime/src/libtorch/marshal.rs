@@ -16,6 +16,13 @@ pub const OBJECT_WORDS: usize = 128;
 pub struct Call {
     pub frame: Frame,
     objects: Objects,
+    /// Most calls own one handle at most, so the rest are out of line and cost one test to drop.
+    handle: Option<Passed>,
+    rare: Option<Box<Rare>>,
+}
+
+#[derive(Default)]
+struct Rare {
     handles: SmallVec<[Passed; 4]>,
     scalar_lists: Vec<Vec<CppScalar>>,
 }
@@ -41,7 +48,7 @@ impl Call {
     #[inline(always)]
     pub fn new() -> Call {
         let objects = Objects([const { MaybeUninit::uninit() }; _]);
-        Call { frame: Frame::new(), objects, handles: SmallVec::new(), scalar_lists: Vec::new() }
+        Call { frame: Frame::new(), objects, handle: None, rare: None }
     }
 
     #[inline(always)]
@@ -55,7 +62,7 @@ impl Call {
         let wrong = || wrong_type(step.ty, arg);
         let number = || arg.scalar().ok_or_else(wrong);
         let float = || number()?.to_f64().map(f64::to_bits).ok_or_else(wrong);
-        match (step.ty, *arg) {
+        match (step.ty, arg) {
             (MutableTensor, Arg::Tensor(tensor)) => self.put_handle(step, tensor.handle().clone()),
             (OptionalTensor, Arg::Tensor(tensor)) => {
                 _ = self.put_object(step, [tensor.handle().address(), 1])
@@ -63,17 +70,17 @@ impl Call {
             (OptionalTensor | OptionalSymInt | OptionalGenerator, Arg::None) => {
                 _ = self.put_object(step, [0, 0])
             }
-            (Tensors, Arg::Tensors(items)) => self.put_words(step, list(items)),
-            (TensorListRef, Arg::Tensors(items)) => {
+            (Tensors, &Arg::Tensors(items)) => self.put_words(step, list(items)),
+            (TensorListRef, &Arg::Tensors(items)) => {
                 _ = self.put_object(step, [word(items), items.len() as u64, 0])
             }
             (OptionalTensors, _) => self.put_handle(step, ivalue::optional_tensor_list(*arg)?),
-            (Int, Arg::Int(value)) => self.put_words(step, [value as u64]),
-            (OptionalInt, Arg::Int(value)) => self.put_words(step, [value as u64, 1]),
+            (Int, &Arg::Int(value)) => self.put_words(step, [value as u64]),
+            (OptionalInt, &Arg::Int(value)) => self.put_words(step, [value as u64, 1]),
             (OptionalInt | OptionalFloat, Arg::None) => self.put_words(step, [0, 0]),
-            (SymInt, Arg::Int(value)) => _ = self.put_object(step, [symint(value)?]),
-            (OptionalSymInt, Arg::Int(value)) => _ = self.put_object(step, [symint(value)?, 1]),
-            (DeviceIndex, Arg::Int(value)) => {
+            (SymInt, &Arg::Int(value)) => _ = self.put_object(step, [symint(value)?]),
+            (OptionalSymInt, &Arg::Int(value)) => _ = self.put_object(step, [symint(value)?, 1]),
+            (DeviceIndex, &Arg::Int(value)) => {
                 self.put_words(step, [i8::try_from(value).map_err(|_| wrong())? as u64])
             }
             (Float, _) => self.put_words(step, [float()?]),
@@ -90,13 +97,13 @@ impl Call {
                 let [a, b, c, d] = CppScalar::from(number()?).words();
                 self.put_object(step, [a, b, c, d, 1]);
             }
-            (Str, Arg::Str(text)) => self.put_words(step, [text.len() as u64, word(text)]),
-            (OptionalStr, Arg::Str(text)) => self.put_words(step, [text.len() as u64, word(text), 1]),
-            (Ints, Arg::Ints(items)) => self.put_words(step, list(items)),
-            (SymInts, Arg::Ints(items)) => self.put_words(step, list(symints(items)?)),
-            (OptionalInts, Arg::Ints(items)) => self.put_words(step, optional_list(items)),
-            (OptionalSymInts, Arg::Ints(items)) => self.put_words(step, optional_list(symints(items)?)),
-            (OptionalFloats, Arg::Floats(items)) => self.put_words(step, optional_list(items)),
+            (Str, &Arg::Str(text)) => self.put_words(step, [text.len() as u64, word(text)]),
+            (OptionalStr, &Arg::Str(text)) => self.put_words(step, [text.len() as u64, word(text), 1]),
+            (Ints, &Arg::Ints(items)) => self.put_words(step, list(items)),
+            (SymInts, &Arg::Ints(items)) => self.put_words(step, list(symints(items)?)),
+            (OptionalInts, &Arg::Ints(items)) => self.put_words(step, optional_list(items)),
+            (OptionalSymInts, &Arg::Ints(items)) => self.put_words(step, optional_list(symints(items)?)),
+            (OptionalFloats, &Arg::Floats(items)) => self.put_words(step, optional_list(items)),
             (OptionalStr | OptionalInts | OptionalSymInts | OptionalFloats, Arg::None) => {
                 self.put_words(step, [0; 3])
             }
@@ -113,10 +120,10 @@ impl Call {
     pub unsafe fn take_tensor(&mut self, reference: u64) -> Option<crate::Tensor> {
         // SAFETY: the caller's obligation. A handle that is taken back is no longer released.
         unsafe {
-            if self.handles.last().is_none_or(|passed| passed.0 != reference) {
+            if self.handle.as_ref().is_none_or(|passed| passed.0 != reference) {
                 return tensor_impl::share(reference);
             }
-            std::mem::forget(self.handles.pop());
+            std::mem::forget(self.handle.take());
             tensor_impl::adopt(read(reference, 0))
         }
     }
@@ -127,7 +134,7 @@ impl Call {
             (CppType::Scalars, Arg::Scalars(items)) => {
                 let scalars: Vec<_> = items.iter().copied().map(CppScalar::from).collect();
                 self.put_words(step, list(&scalars));
-                self.scalar_lists.push(scalars);
+                self.rare.get_or_insert_default().scalar_lists.push(scalars);
             }
             (CppType::Bools(length), Arg::Bools(items)) => {
                 ensure!(
@@ -170,7 +177,10 @@ impl Call {
     #[inline(always)]
     fn put_handle(&mut self, step: &Step, handle: Handle) {
         let address = self.put_object(step, [handle.into_address(), 1]);
-        self.handles.push(Passed(address));
+        match self.handle {
+            None => self.handle = Some(Passed(address)),
+            Some(_) => self.rare.get_or_insert_default().handles.push(Passed(address)),
+        }
     }
 }
 

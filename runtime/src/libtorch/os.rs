@@ -1,4 +1,4 @@
-//! The dynamic loader. On a target that we do not support, nothing opens.
+//! The operating system: the dynamic loader, and a few calls more. On a target that we do not support, nothing opens.
 
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
@@ -77,6 +77,23 @@ mod target {
         SharedLibrary(std::mem::ManuallyDrop::new(Library::this())).address(c"Py_IsInitialized").is_some()
     }
 
+    fn membarrier(command: libc::c_int) -> libc::c_long {
+        // SAFETY: the call touches no memory of ours.
+        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) }
+    }
+
+    pub fn can_fence_every_thread() -> bool {
+        static COMMANDS: std::sync::LazyLock<libc::c_long> =
+            std::sync::LazyLock::new(|| membarrier(libc::MEMBARRIER_CMD_QUERY));
+        *COMMANDS > 0 && *COMMANDS & libc::c_long::from(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0
+    }
+
+    /// Makes every running thread of this process execute a memory fence, where the kernel can.
+    pub fn fence_every_thread() {
+        membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+        membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    }
+
     pub use libmimalloc_sys::{mi_any_heap_contains, mi_free, mi_malloc_aligned};
 }
 
@@ -115,6 +132,10 @@ mod target {
     pub fn is_in_python() -> bool {
         false
     }
+    pub fn can_fence_every_thread() -> bool {
+        false
+    }
+    pub fn fence_every_thread() {}
     pub unsafe extern "C" fn mi_free(_: *mut c_void) {}
     pub unsafe fn mi_any_heap_contains(_: *const c_void) -> bool {
         false

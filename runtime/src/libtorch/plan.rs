@@ -6,6 +6,7 @@ use super::marshal::{Call, OBJECT_WORDS};
 use super::results::{ResultWords, Results};
 use super::symbol::{self, out};
 use super::{exception, mangle};
+use crate::value::Reply;
 use crate::{Arg, Result, Value, ensure};
 use opforge_schema::Schema;
 
@@ -58,8 +59,8 @@ impl Plan {
     }
 
     /// Calls the op. The caller holds a claim on the arguments.
-    #[inline]
-    pub fn call(&self, args: &[Arg]) -> Result<Value> {
+    #[inline(always)]
+    pub fn call(&self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         ensure!(args.len() == self.steps.len(), Arguments, "the op takes {} arguments", self.steps.len());
         let (mut call, mut words) = (Call::new(), ResultWords::new());
         // If the result comes back in a register, the first argument overwrites this.
@@ -71,7 +72,7 @@ impl Plan {
         // and `call`. The result types are those of the live schema, from which the C++ was generated.
         unsafe {
             let returned = call.frame.call(self.function, self.stack_words).map_err(exception::catch)?;
-            self.results.take(&returned, &words, &mut call)
+            self.results.take(&returned, &words, &mut call, other)
         }
     }
 }

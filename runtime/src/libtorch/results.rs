@@ -6,6 +6,7 @@ use super::marshal::Call;
 use super::symbol::{pointer, read, word};
 use super::tensor_impl;
 use super::values::{CppScalar, symbolic, symint_from};
+use crate::value::Reply;
 use crate::{DType, QScheme, Result, Tensor, Value, error};
 use opforge_schema::{Param, Type};
 use std::mem::MaybeUninit;
@@ -136,12 +137,32 @@ impl Results {
     /// # Safety
     /// A function with these results must just have returned from `call`, given `words` as its hidden pointer.
     #[inline(always)]
-    pub unsafe fn take(&self, returned: &Returned, words: &ResultWords, call: &mut Call) -> Result<Value> {
+    pub unsafe fn take(
+        &self,
+        returned: &Returned,
+        words: &ResultWords,
+        call: &mut Call,
+        other: &mut Value,
+    ) -> Result<Reply> {
+        // SAFETY: the caller's obligation.
+        let tensor = unsafe {
+            match self {
+                Results::Object(Part::Tensor) => tensor_impl::adopt(words.0[0].assume_init()),
+                Results::Register(Part::TensorReference) => call.take_tensor(returned.integer),
+                Results::Nothing => None,
+                _ => return self.take_other(returned, words).map(|value| Reply::new(value, other)),
+            }
+        };
+        Ok(tensor.map_or(Reply::Other, Reply::Tensor))
+    }
+
+    /// # Safety
+    /// As for `take`.
+    #[inline(never)]
+    unsafe fn take_other(&self, returned: &Returned, words: &ResultWords) -> Result<Value> {
         // SAFETY: the caller's obligation.
         unsafe {
             match self {
-                Results::Object(Part::Tensor) => Ok(tensor_impl::adopt(words.0[0].assume_init()).into()),
-                Results::Register(Part::TensorReference) => Ok(call.take_tensor(returned.integer).into()),
                 Results::Nothing => Ok(Value::None),
                 Results::Register(Part::Float) => Ok(Value::Float(returned.float)),
                 Results::Register(part) => part.take(word(&returned.integer)),

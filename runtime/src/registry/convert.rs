@@ -47,10 +47,18 @@ pub fn exact_kinds(ty: &Type) -> Kinds {
     })
 }
 
-/// A quick test that spares most overloads a [`Conversion::strict`] attempt.
-#[inline]
-pub fn may_convert(arg: &Arg, ty: &Type) -> bool {
-    !matches!(arg, Arg::Tensor(_)) && *ty.required() != Type::Tensor
+/// The kinds that a parameter takes as they are, or might through a [`Conversion::strict`].
+pub fn possible_kinds(ty: &Type) -> Kinds {
+    use Kind::*;
+    let converted: &[Kind] = match ty.required() {
+        Type::Int | Type::SymInt | Type::Float | Type::Bool | Type::SymBool => &[Bool, Int, UInt],
+        Type::Device | Type::DType | Type::Layout | Type::MemoryFormat | Type::QScheme => &[Str],
+        Type::List(..) => {
+            &[Int, Float, Ints, Floats, Bools, Scalars, Tensors, TensorRefs, OptionalTensors, List]
+        }
+        _ => &[],
+    };
+    exact_kinds(ty).and(Kinds::of(converted)).and(Kinds::of(&[Default]))
 }
 
 /// Why an argument does not convert: it has the wrong type, or the right one and a wrong value.

@@ -4,6 +4,7 @@ use super::overload::Overload;
 use super::resolve::{self, Trust};
 use super::route::Route;
 use super::table;
+use crate::value::Reply;
 use crate::{Arg, Error, FromValue, Result, Value, ensure, error, library};
 use once_cell::race::OnceRef;
 use opforge_schema::{Param, Schema, Type};
@@ -52,26 +53,26 @@ impl Settings {
 impl Declaration {
     #[inline]
     pub fn call<R: FromValue>(&'static self, args: &[Arg]) -> Result<R> {
-        R::from_value(self.call_untyped(args)?)
+        Reply::receive(|other| self.call_untyped(args, other), R::from_value)
     }
 
     #[inline]
     pub fn call_with<R: FromValue>(&'static self, args: &[Arg], settings: &Settings) -> Result<R> {
-        R::from_value(self.call_settings(args, settings)?)
+        Reply::receive(|other| self.call_settings(args, settings, other), R::from_value)
     }
 
-    fn call_untyped(&'static self, args: &[Arg]) -> Result<Value> {
+    fn call_untyped(&'static self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         let trust = if self.unchecked { Trust::Unchecked } else { Trust::Checked };
-        resolve::call_one(self.route()?, args, trust)
+        resolve::call_one(self.route()?, args, trust, other)
     }
 
-    fn call_settings(&'static self, args: &[Arg], settings: &Settings) -> Result<Value> {
+    fn call_settings(&'static self, args: &[Arg], settings: &Settings, other: &mut Value) -> Result<Reply> {
         let mut all = SmallVec::<[Arg; 16]>::from_slice(args);
         for (place, value) in &settings.0 {
             all.resize(all.len().max(place + 1), Arg::Default);
             all[*place] = value.as_arg();
         }
-        self.call_untyped(&all)
+        self.call_untyped(&all, other)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! What a libtorch op does to its arguments, which decides what it must claim.
 
-use crate::access::{self, Claim};
-use crate::{Arg, Result, Value};
+use crate::access::{self, BackwardPass, Claim, Guard};
+use crate::{Arg, Result};
 use opforge_schema::Schema;
 
 pub struct Effects {
@@ -26,6 +26,12 @@ enum Special {
     Rebind,
     /// Comes back into this runtime, which claims for itself.
     Reentrant,
+}
+
+pub enum Held {
+    Nothing,
+    Claims { _guard: Guard },
+    Pass { _pass: BackwardPass },
 }
 
 impl Effects {
@@ -53,19 +59,27 @@ impl Effects {
         Effects { writes: uses.iter().any(|&each| each != Use::Read), uses, special }
     }
 
-    /// Runs `call` while holding the claims.
+    /// Claims the arguments, for as long as the result lives.
     #[inline(always)]
-    pub fn guard(&self, args: &[Arg], call: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let (_pass, _claim);
-        if self.special == Some(Special::Backward) {
-            _pass = access::backward_pass()?;
-        } else if self.special != Some(Special::Reentrant) {
-            _claim = access::claim(self.writes, |visit| self.claims(args, visit))?;
-            if self.special == Some(Special::Rebind) {
-                access::spread_gradient(&|visit| self.claims(args, visit));
-            }
+    pub fn claim(&self, args: &[Arg]) -> Result<Held> {
+        match self.special {
+            None => access::claim(self.writes, |visit| self.claims(args, visit))
+                .map(|guard| Held::Claims { _guard: guard }),
+            Some(special) => self.claim_specially(special, args),
         }
-        call()
+    }
+
+    #[cold]
+    fn claim_specially(&self, special: Special, args: &[Arg]) -> Result<Held> {
+        Ok(match special {
+            Special::Reentrant => Held::Nothing,
+            Special::Backward => Held::Pass { _pass: access::backward_pass()? },
+            Special::Rebind => {
+                let guard = access::claim(true, |visit| self.claims(args, visit))?;
+                access::spread_gradient(&|visit| self.claims(args, visit));
+                Held::Claims { _guard: guard }
+            }
+        })
     }
 
     fn claims(&self, args: &[Arg], visit: &mut dyn FnMut(Claim)) {

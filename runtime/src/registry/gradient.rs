@@ -55,7 +55,7 @@ pub fn any_needs_grad(args: &[Arg]) -> bool {
 pub fn run(kernel: &'static Kernel, schema: &'static Schema, args: &[Arg]) -> Result<Option<Value>> {
     let forward = || {
         let is_meta = || super::kernels::selector(args).is_some_and(|(device, _)| device == Device::Meta);
-        catch_panic(|| kernel.shape.filter(|_| is_meta()).unwrap_or(kernel.run)(args))
+        kernel.shape.filter(|_| is_meta()).unwrap_or(kernel.run)(args)
     };
     if !any_needs_grad(args) {
         return forward();
@@ -70,7 +70,7 @@ pub fn run(kernel: &'static Kernel, schema: &'static Schema, args: &[Arg]) -> Re
 #[inline(never)]
 pub fn watch(forward: &dyn Fn() -> Result<Option<Value>>) -> Result<Option<Value>> {
     let outer = WATCH.replace(Watch::On);
-    let (result, seen) = (forward(), WATCH.replace(outer));
+    let (result, seen) = (catch_panic(forward), WATCH.replace(outer));
     if let (Ok(Some(value)), Watch::SawRawRead) = (&result, seen) {
         let outputs: Vec<_> =
             tensors_in(value.as_arg()).into_iter().filter(|each| is_differentiable(each)).collect();
@@ -191,9 +191,10 @@ impl Saved {
         let mut given = output_grads.iter();
         let grads = self.forms.iter().map(|form| form.gradient(&mut given)).collect::<Result<Vec<_>>>()?;
         let args: Vec<Arg> = grads.iter().chain(&self.args).map(Value::as_arg).collect();
-        let run = || catch_panic(|| (self.backward)(&args));
+        let run = || (self.backward)(&args);
         // A backward that is being recorded is held to the same rule as any kernel.
-        let returned = if any_needs_grad(&args) { watch(&run) } else { run() }?.unwrap_or_default();
+        let returned =
+            if any_needs_grad(&args) { watch(&run) } else { catch_panic(run) }?.unwrap_or_default();
 
         let tensor_args =
             self.args.iter().zip(&self.schema.params).filter(|(_, param)| *param.ty.leaf() == Type::Tensor);

@@ -3,9 +3,11 @@
 use super::declaration::Declaration;
 use super::gradient;
 use super::kernel::Kernel;
+use super::overload::Overload;
+use crate::error::catch_panic;
+use crate::value::Reply;
 use crate::{Arg, DType, Device, Result, Tensor, Value, error};
 use once_cell::race::OnceBox;
-use opforge_schema::Schema;
 use std::cell::Cell;
 use std::cmp::Reverse;
 
@@ -54,21 +56,28 @@ impl Kernels {
     }
 }
 
-/// The result of the first kernel that serves the arguments and does not decline.
-#[inline(always)]
-pub fn run(kernels: &[&'static Kernel], schema: &'static Schema, args: &[Arg]) -> Result<Option<Value>> {
+/// The result of the first kernel that serves the arguments and does not decline, or else of what is beneath them.
+#[inline(never)]
+pub fn run(
+    kernels: &[&'static Kernel],
+    overload: &'static Overload,
+    args: &[Arg],
+    other: &mut Value,
+) -> Result<Reply> {
     let outer = OVERRIDING.get();
     let is_outer = |kernel: &&Kernel| outer.is_some_and(|outer| std::ptr::eq(outer, kernel.declaration));
     let first = outer.and_then(|_| kernels.iter().rposition(is_outer)).map_or(0, |at| at + 1);
     for &kernel in kernels[first..].iter().filter(|kernel| serves(kernel, args)) {
         OVERRIDING.set(kernel.priority.map(|_| kernel.declaration).or(outer));
-        let outcome = gradient::run(kernel, schema, args);
+        let outcome = catch_panic(|| {
+            Ok(gradient::run(kernel, overload.schema(), args)?.map(|value| Reply::new(value, other)))
+        });
         OVERRIDING.set(outer);
-        if !matches!(outcome, Ok(None)) {
-            return outcome;
+        if let Some(reply) = outcome? {
+            return Ok(reply);
         }
     }
-    Ok(None)
+    overload.run_beneath(args, other)
 }
 
 /// The device and the dtype of the first tensor, which choose the kernel.

@@ -25,6 +25,7 @@ pub(crate) mod table;
 pub use names::{all_names, list};
 pub use overload::{Origin, Overload};
 
+use crate::value::Reply;
 use crate::{Arg, Result, Value};
 use resolve::Trust;
 use route::Route;
@@ -43,7 +44,6 @@ struct Named {
 }
 
 /// Looks an op up by any of its spellings: `add`, `aten::add`, `add.Tensor`, `torch.ops.aten.add.Tensor`, `add_tts`.
-#[inline]
 pub fn find(name: &str) -> Result<Op> {
     cache::get(name).map_or_else(|| cache::insert(name, names::resolve), Ok).map(Op)
 }
@@ -65,7 +65,8 @@ pub fn call_with(name: &str, args: &[Arg], keywords: Keywords) -> Result<Value> 
 /// The arguments must meet the op's unchecked requirements, which [`Overload::hazard`] names.
 #[allow(unsafe_code, reason = "the caller vouches for the arguments")]
 pub unsafe fn call_unchecked(name: &str, args: &[Arg], keywords: Keywords) -> Result<Value> {
-    resolve::call(&find(name)?.0.routes, args, keywords, Trust::Unchecked)
+    let routes = &find(name)?.0.routes;
+    Reply::receive(|other| resolve::call(routes, args, keywords, Trust::Unchecked, other), Ok)
 }
 
 impl Op {
@@ -89,7 +90,7 @@ impl Op {
     /// As [`call`](Op::call), with borrowed arguments and keywords.
     #[inline]
     pub fn call_with(&self, args: &[Arg], keywords: Keywords) -> Result<Value> {
-        resolve::call(&self.0.routes, args, keywords, Trust::Checked)
+        Reply::receive(|other| resolve::call(&self.0.routes, args, keywords, Trust::Checked, other), Ok)
     }
 }
 

@@ -9,8 +9,8 @@ use super::kernels::{self, Kernels};
 use super::resolve::Trust;
 use crate::libtorch::dispatcher::LiveOp;
 use crate::libtorch::{BoxedOp, Plan};
-use crate::value::Kinds;
-use crate::{Arg, Result, Value, ensure, error};
+use crate::value::{Kinds, Reply};
+use crate::{Arg, Error, Result, Value, ensure, error};
 use once_cell::sync::OnceCell;
 use opforge_schema::{Literal, Param, Schema};
 use std::fmt;
@@ -196,41 +196,51 @@ impl Overload {
     }
 
     pub(crate) fn call_exact(&'static self, args: &[Arg]) -> Result<Value> {
-        self.run(args, Trust::Checked)
+        Reply::receive(|other| self.run(args, Trust::Checked, other), Ok)
     }
 
     /// Runs the kernel on one argument per parameter, each of the parameter's type.
-    #[inline(never)]
-    pub(super) fn run(&'static self, args: &[Arg], trust: Trust) -> Result<Value> {
-        self.run_unlabelled(args, trust).map_err(|error| error.in_op(&self.schema))
-    }
-
     #[inline(always)]
-    fn run_unlabelled(&'static self, args: &[Arg], trust: Trust) -> Result<Value> {
-        if let Some(hazard) = self.hazard {
-            ensure!(
-                trust == Trust::Unchecked,
-                Unsafe,
-                "it needs `call_unchecked!` in an unsafe block: {hazard}"
-            );
+    pub(super) fn run(&'static self, args: &[Arg], trust: Trust, other: &mut Value) -> Result<Reply> {
+        if let (Some(hazard), Trust::Checked) = (self.hazard, trust) {
+            return Err(self.refuse(hazard));
         }
-        let kernels = self.kernels.current();
-        if !kernels.is_empty()
-            && let Some(result) = kernels::run(kernels, &self.schema, args)?
-        {
-            return Ok(result);
-        }
+        let reply = match self.kernels.current() {
+            [] => self.run_beneath(args, other),
+            kernels => kernels::run(kernels, self, args, other),
+        };
+        reply.map_err(|error| error.in_op(&self.schema))
+    }
+
+    #[cold]
+    fn refuse(&self, hazard: &str) -> Error {
+        error!(Unsafe, "it needs `call_unchecked!` in an unsafe block: {hazard}").in_op(&self.schema)
+    }
+
+    /// Runs what lies beneath the Rust kernels.
+    #[inline(never)]
+    pub(super) fn run_beneath(&self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         match &self.implementation {
-            Implementation::Symbol(_, plan) => self.effects.guard(args, || plan.call(args)),
-            Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args),
-            Implementation::Rust => Err(kernels::none_serves(kernels, args)),
+            Implementation::Symbol(_, plan) => {
+                let _held = self.effects.claim(args)?;
+                plan.call(args, other)
+            }
+            Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args, other),
+            Implementation::Rust => Err(kernels::none_serves(self.kernels.current(), args)),
         }
     }
 
     #[inline(never)]
-    fn run_boxed(&self, live: LiveOp, boxed: &OnceCell<BoxedOp>, args: &[Arg]) -> Result<Value> {
+    fn run_boxed(
+        &self,
+        live: LiveOp,
+        boxed: &OnceCell<BoxedOp>,
+        args: &[Arg],
+        other: &mut Value,
+    ) -> Result<Reply> {
         let boxed = boxed.get_or_try_init(|| BoxedOp::new(&self.schema.name, &self.schema.overload, live))?;
-        self.effects.guard(args, || boxed.call(&self.schema, args))
+        let _held = self.effects.claim(args)?;
+        Ok(Reply::new(boxed.call(&self.schema, args)?, other))
     }
 }
 

@@ -6,6 +6,7 @@
 use super::convert::{self, Conversion};
 use super::route::{Bound, Route};
 use super::{Keywords, mismatch};
+use crate::value::Reply;
 use crate::{Arg, Result, Value};
 use smallvec::SmallVec;
 
@@ -20,61 +21,71 @@ pub enum Trust {
 pub type Converted = SmallVec<[(usize, Value); 2]>;
 
 #[inline(always)]
-pub fn call_one(route: &Route, args: &[Arg], trust: Trust) -> Result<Value> {
+pub fn call_one(route: &Route, args: &[Arg], trust: Trust, other: &mut Value) -> Result<Reply> {
     if route.takes_as_given(args) {
-        if route.is_complete(args) {
-            return route.run(args, trust);
-        }
-        let mut bound = Bound::new();
-        if route.bind(args, &[], &mut bound).is_ok() {
-            return route.run(&bound, trust);
-        }
+        return route.run_as_given(args, trust, other);
     }
-    search(std::slice::from_ref(route), args, &[], trust)
+    search(std::slice::from_ref(route), args, &[], trust, other)
 }
 
-pub fn call(routes: &[Route], args: &[Arg], keywords: Keywords, trust: Trust) -> Result<Value> {
-    match routes.first() {
-        Some(first)
-            if keywords.is_empty() && args.len() <= first.most_in_python && first.takes_as_given(args) =>
-        {
-            call_one(first, args, trust)
+pub fn call(
+    routes: &[Route],
+    args: &[Arg],
+    keywords: Keywords,
+    trust: Trust,
+    other: &mut Value,
+) -> Result<Reply> {
+    if keywords.is_empty() {
+        for route in routes.iter().filter(|route| args.len() <= route.most_in_python) {
+            if route.takes_as_given(args) {
+                return route.run_as_given(args, trust, other);
+            } else if route.might_take(args, keywords) {
+                break;
+            }
         }
-        _ => search(routes, args, keywords, trust),
     }
+    search(routes, args, keywords, trust, other)
 }
 
 #[inline(never)]
-fn search(routes: &[Route], args: &[Arg], keywords: Keywords, trust: Trust) -> Result<Value> {
+fn search(
+    routes: &[Route],
+    args: &[Arg],
+    keywords: Keywords,
+    trust: Trust,
+    other: &mut Value,
+) -> Result<Reply> {
     let mut bound = Bound::new();
     for as_python in [true, false] {
         for route in routes.iter().filter(|route| (args.len() <= route.most_in_python) == as_python) {
-            if route.bind(args, keywords, &mut bound).is_err() {
+            if !route.might_take(args, keywords) || route.bind(args, keywords, &mut bound).is_err() {
                 continue;
             }
-            let overload = route.overload;
-            let Some(first) = bound.iter().zip(&overload.exact).position(|(arg, exact)| !exact.has(arg))
-            else {
-                return route.run(&bound, trust);
-            };
-            if convert::may_convert(&bound[first], &overload.schema().params[first].ty)
-                && let Ok(converted) = convert_all(route, &bound, &mut Conversion::strict())
-            {
-                return run_converted(route, &bound, &converted, trust);
+            if bound.iter().zip(&route.overload.exact).all(|(arg, exact)| exact.has(arg)) {
+                return route.run(&bound, trust, other);
+            }
+            if let Ok(converted) = convert_all(route, &bound, &mut Conversion::strict()) {
+                return run_converted(route, &bound, &converted, trust, other);
             }
         }
     }
-    search_leniently(routes, args, keywords, trust)
+    search_leniently(routes, args, keywords, trust, other)
 }
 
 #[inline(never)]
-fn search_leniently(routes: &[Route], args: &[Arg], keywords: Keywords, trust: Trust) -> Result<Value> {
+fn search_leniently(
+    routes: &[Route],
+    args: &[Arg],
+    keywords: Keywords,
+    trust: Trust,
+    other: &mut Value,
+) -> Result<Reply> {
     if args.iter().any(|arg| matches!(arg, Arg::Options(_))) {
         let spread = args.iter().flat_map(|arg| match arg {
             Arg::Options(options) => options.args().to_vec(),
             other => vec![*other],
         });
-        return search(routes, &spread.collect::<Vec<_>>(), keywords, trust);
+        return search(routes, &spread.collect::<Vec<_>>(), keywords, trust, other);
     }
     let fitting = routes.iter().filter_map(|route| {
         let mut bound = Bound::new();
@@ -84,7 +95,7 @@ fn search_leniently(routes: &[Route], args: &[Arg], keywords: Keywords, trust: T
         Some((conversion.liberties, route, bound.to_vec(), converted))
     });
     match fitting.min_by_key(|(liberties, ..)| *liberties) {
-        Some((_, route, bound, converted)) => run_converted(route, &bound, &converted, trust),
+        Some((_, route, bound, converted)) => run_converted(route, &bound, &converted, trust, other),
         None => Err(mismatch::explain(routes, args, keywords)),
     }
 }
@@ -105,9 +116,15 @@ pub fn convert_all(
         .collect()
 }
 
-fn run_converted(route: &Route, bound: &[Arg], converted: &Converted, trust: Trust) -> Result<Value> {
+fn run_converted(
+    route: &Route,
+    bound: &[Arg],
+    converted: &Converted,
+    trust: Trust,
+    other: &mut Value,
+) -> Result<Reply> {
     let mut args = Bound::new();
     args.extend_from_slice(bound);
     converted.iter().for_each(|(index, value)| args[*index] = value.as_arg());
-    route.run(&args, trust)
+    route.run(&args, trust, other)
 }

@@ -1,10 +1,11 @@
 //! One way to call an overload: the order, the count and the defaults of its arguments.
 
 use super::Keywords;
+use super::convert;
 use super::overload::Overload;
 use super::resolve::Trust;
 use super::spellings::Check;
-use crate::value::Kinds;
+use crate::value::{Kinds, Reply};
 use crate::{Arg, Result, Value};
 use smallvec::SmallVec;
 
@@ -26,6 +27,10 @@ pub struct Route {
     defaults: Box<[Arg<'static>]>,
     /// In the caller's order.
     exact: Box<[Kinds]>,
+    /// In the caller's order: the kinds that are exact, or that a strict conversion might take.
+    possible: Box<[Kinds]>,
+    /// The fewest positional arguments that leave only defaults to fill in.
+    enough: usize,
     /// What an alias asks of the arguments.
     pub(super) check: Option<&'static Check>,
 }
@@ -44,8 +49,29 @@ impl Route {
     pub(super) fn direct(overload: &'static Overload) -> Route {
         let most = overload.defaults.len();
         let (defaults, exact) = (overload.defaults.clone(), overload.exact.clone());
-        let least = defaults.iter().filter(|default| matches!(default, Arg::Default)).count();
-        Route { overload, outputs: 0, least, most, most_in_python: most, defaults, exact, check: None }
+        let possible =
+            overload.schema().params.iter().map(|param| convert::possible_kinds(&param.ty)).collect();
+        let route = Route {
+            overload,
+            outputs: 0,
+            least: 0,
+            most,
+            most_in_python: most,
+            defaults,
+            exact,
+            possible,
+            enough: 0,
+            check: None,
+        };
+        route.counted()
+    }
+
+    fn counted(self) -> Route {
+        let required = || {
+            (0..self.defaults.len())
+                .filter(|&position| matches!(self.defaults[self.place(position)], Arg::Default))
+        };
+        Route { least: required().count(), enough: required().next_back().map_or(0, |last| last + 1), ..self }
     }
 
     /// Among its siblings. Outputs need their keyword here, or a stray argument would be overwritten.
@@ -63,13 +89,13 @@ impl Route {
     ) -> Route {
         let mut route = Route { outputs: overload.schema().output_count(), ..Route::direct(overload) };
         route.exact.rotate_right(route.outputs);
+        route.possible.rotate_right(route.outputs);
         for (position, default) in (first_default..route.most).zip(defaults) {
             if !matches!(default, Arg::Default) {
                 route.defaults[route.place(position)] = *default;
             }
         }
-        route.least = route.defaults.iter().filter(|default| matches!(default, Arg::Default)).count();
-        route
+        route.counted()
     }
 
     /// By the name of the wrapper that takes `arity` arguments.
@@ -77,7 +103,8 @@ impl Route {
         let most = arity.min(self.most);
         // One letter stands for four optional parameters, so their count is free.
         let has_group = self.overload.schema().params.iter().any(|param| param.name == "pin_memory");
-        Route { least: if has_group { self.least } else { most }, most, most_in_python: most, ..self.clone() }
+        let least = if has_group { self.least } else { most };
+        Route { least, enough: self.enough.max(least), most, most_in_python: most, ..self.clone() }
     }
 
     pub(super) fn changes_defaults(&self) -> bool {
@@ -86,11 +113,11 @@ impl Route {
     }
 
     #[inline(always)]
-    pub(super) fn run(&self, bound: &[Arg], trust: Trust) -> Result<Value> {
+    pub(super) fn run(&self, bound: &[Arg], trust: Trust, other: &mut Value) -> Result<Reply> {
         if let Some(check) = self.check {
             check(bound)?;
         }
-        self.overload.run(bound, trust)
+        self.overload.run(bound, trust, other)
     }
 
     /// The schema's index of a position.
@@ -99,17 +126,44 @@ impl Route {
         position.checked_sub(self.outputs).unwrap_or_else(|| self.defaults.len() - self.outputs + position)
     }
 
-    /// Whether the positional arguments all have their parameters' types already.
+    /// Whether the positional arguments are enough, and all have their parameters' types already.
     #[inline(always)]
     pub(super) fn takes_as_given(&self, args: &[Arg]) -> bool {
-        (self.least..=self.most).contains(&args.len())
-            && args.iter().zip(&self.exact).all(|(arg, kinds)| kinds.has(arg))
+        (self.enough..=self.most).contains(&args.len()) && all_have(args, &self.exact)
     }
 
-    /// Whether positional arguments are already one per parameter, in the schema's order.
+    /// A quick test that rules most overloads out.
     #[inline(always)]
-    pub(super) fn is_complete(&self, args: &[Arg]) -> bool {
-        args.len() == self.defaults.len() && self.outputs == 0
+    pub(super) fn might_take(&self, args: &[Arg], keywords: Keywords) -> bool {
+        args.len() <= self.most && args.len() + keywords.len() >= self.least && all_have(args, &self.possible)
+    }
+
+    /// Runs arguments that the route [takes as given](Route::takes_as_given).
+    #[inline(always)]
+    pub(super) fn run_as_given(&self, args: &[Arg], trust: Trust, other: &mut Value) -> Result<Reply> {
+        const SHORT: usize = 8;
+        let (mut short, mut long);
+        let bound = match self.defaults.len() {
+            count if count == args.len() && self.outputs == 0 => args,
+            count @ ..=SHORT => {
+                short = [Arg::None; SHORT];
+                self.fill(args, &mut short[..count])
+            }
+            _ => {
+                long = Bound::from_slice(&self.defaults);
+                self.fill(args, &mut long)
+            }
+        };
+        self.run(bound, trust, other)
+    }
+
+    #[inline(always)]
+    fn fill<'a, 'b>(&self, args: &[Arg<'a>], bound: &'b mut [Arg<'a>]) -> &'b [Arg<'a>] {
+        for position in 0..bound.len() {
+            let place = self.place(position);
+            bound[place] = *args.get(position).unwrap_or(&self.defaults[place]);
+        }
+        bound
     }
 
     /// Puts arguments and defaults in the schema's order.
@@ -162,4 +216,9 @@ impl Route {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn all_have(args: &[Arg], kinds: &[Kinds]) -> bool {
+    args.iter().zip(kinds).all(|(arg, kinds)| kinds.has(arg))
 }

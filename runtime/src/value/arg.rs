@@ -90,8 +90,8 @@ impl Kinds {
 impl<'a> Arg<'a> {
     /// The number that this is, if it is one.
     #[inline]
-    pub fn scalar(self) -> Option<Scalar> {
-        Some(match self {
+    pub fn scalar(&self) -> Option<Scalar> {
+        Some(match *self {
             Arg::Bool(value) => Scalar::Bool(value),
             Arg::Int(value) => Scalar::Int(value),
             Arg::UInt(value) => Scalar::UInt(value),

@@ -6,12 +6,14 @@ mod arg;
 mod flexible;
 mod from_value;
 mod into_value;
+mod reply;
 
 pub use arg::Arg;
 pub(crate) use arg::{Kind, Kinds};
 pub use flexible::{AsTensor, Ints, Operand, OptionalInts, OptionalScalar, OptionalTensor};
 pub use from_value::FromValue;
 pub use into_value::ToArg;
+pub(crate) use reply::Reply;
 
 use crate::libtorch::Object;
 use crate::{
