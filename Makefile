@@ -3,7 +3,7 @@ PINNED := 2.16.0
 TORCH ?= $(PINNED)
 PYTHON ?= python3
 
-TEST_PACKAGES := numpy expecttest packaging safetensors
+TEST_PACKAGES := numpy expecttest packaging safetensors $(if $(filter $(PINNED),$(TORCH)),torchvision==0.29.2)
 # Each leaves the folder of that libtorch in OPFORGE_LIBTORCH, for the rest of a recipe's line.
 WITH_TORCH = OPFORGE_LIBTORCH="$$($(PYTHON) scripts/install_torch.py $(TORCH) $(1))" && export OPFORGE_LIBTORCH
 WITH_TEST_TORCH = $(call WITH_TORCH,$(TEST_PACKAGES))
@@ -28,7 +28,7 @@ generate:
 
 lint:
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check benches/peers/tch/src/main.rs
+	rustfmt --edition 2024 --check benches/peers/tch/src/main.rs benches/peers/tch/src/bin/training.rs
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	cargo clippy --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps

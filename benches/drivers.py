@@ -3,6 +3,7 @@
 A driver reads `load FILES` to take a case's tensors, and `run CASE MODE COUNT`, which it answers in nanoseconds.
 """
 
+import functools
 import json
 import os
 import pickle
@@ -10,6 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +24,8 @@ from cases import DTYPES, Case
 ROOT = Path(__file__).parents[1]
 TORCH = Path(torch.__file__).parent
 WORK = Path(sys.prefix).parent / "bench"
-ROUND_SECONDS = 0.01
+INPUTS = tempfile.TemporaryDirectory()
+ROUND_SECONDS = 0.005
 # OpenMP's workers spin for a few milliseconds after a parallel op, on the cores that the next driver needs.
 SETTLE_SECONDS = 0.012
 
@@ -70,6 +73,10 @@ def build_cli() -> Path:
 
 
 def build_opforge(cases: Sequence[Case]) -> Path:
+    return build_opforge_programs(cases)["opforge-bench-driver"]
+
+
+def build_opforge_programs(cases: Sequence[Case]) -> dict[str, Path]:
     cli = build_cli()
 
     def wrapper_of(op: Any) -> str:
@@ -80,19 +87,36 @@ def build_opforge(cases: Sequence[Case]) -> Path:
     for index, case in enumerate(cases):
         calls |= {(index, 0): spell.typed(case, wrappers.__getitem__), (index, 1): spell.by_name(case)}
     manifest = ROOT / "benches/driver/Cargo.toml"
-    return cargo_build("--manifest-path", manifest, BENCH_CASES=rust_cases("opforge.rs", calls))["opforge-bench-driver"]
+    return cargo_build("--manifest-path", manifest, BENCH_CASES=rust_cases("opforge.rs", calls))
+
+
+def package_folder(manifest: Path, name: str) -> Path:
+    packages = json.loads(output("cargo", "metadata", "--quiet", "--format-version=1", "--manifest-path", manifest))["packages"]
+    return Path(next(each["manifest_path"] for each in packages if each["name"] == name)).parent
+
+
+def build_mimalloc() -> Path:
+    """The release that opforge uses, as a replacement for `malloc`."""
+    source, library = package_folder(ROOT / "Cargo.toml", "libmimalloc-sys") / "mimalloc", WORK / "libmimalloc.so"
+    if not library.exists():
+        flags = ["-O3", "-DNDEBUG", "-DMI_MALLOC_OVERRIDE", "-fno-builtin-malloc", "-ftls-model=initial-exec", "-shared", "-fPIC"]
+        output("cc", *flags, f"-I{source}/include", source / "src/static.c", "-o", library)
+    return library
 
 
 def build_tch(cases: Sequence[Case]) -> Path:
+    return build_tch_programs(cases)["tch-driver"]
+
+
+def build_tch_programs(cases: Sequence[Case]) -> dict[str, Path]:
     crate = Path(shutil.copytree(ROOT / "benches/peers/tch", WORK / "tch", dirs_exist_ok=True))
-    shutil.copy2(ROOT / "benches/driver/src/protocol.rs", crate / "src")
-    packages = json.loads(output("cargo", "metadata", "--format-version=1", "--manifest-path", crate / "Cargo.toml"))
-    home = Path(next(each["manifest_path"] for each in packages["packages"] if each["name"] == "tch")).parent
-    source = (home / "src/wrappers/tensor_fallible_generated.rs").read_text()
+    for shared in ("protocol.rs", "timing.rs"):
+        shutil.copy2(ROOT / "benches/driver/src" / shared, crate / "src")
+    source = (package_folder(crate / "Cargo.toml", "tch") / "src/wrappers/tensor_fallible_generated.rs").read_text()
     calls = rust_cases("tch.rs", {(index, 0): spell.tch(case, source) for index, case in enumerate(cases)})
     print("Building tch, which takes minutes the first time", file=sys.stderr)
     env = {"BENCH_CASES": calls, "LIBTORCH": str(TORCH), "CARGO_TARGET_DIR": str(crate / "target")}
-    return cargo_build("--manifest-path", crate / "Cargo.toml", **env)["tch-driver"]
+    return cargo_build("--manifest-path", crate / "Cargo.toml", **env)
 
 
 def build_python(cases: Sequence[Case]) -> list[str | Path]:
@@ -112,7 +136,13 @@ def build_python(cases: Sequence[Case]) -> list[str | Path]:
 class Driver:
     def __init__(self, command: Sequence[str | Path], **env: str) -> None:
         env = os.environ | {"LD_LIBRARY_PATH": str(TORCH / "lib")} | env
+        self.inputs: str | None = None
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
+
+    def load(self, inputs: str) -> None:
+        if inputs != self.inputs:
+            self.ask(f"load {inputs}")
+        self.inputs = inputs
 
     def ask(self, request: str) -> str:
         assert self.process.stdin and self.process.stdout
@@ -120,25 +150,31 @@ class Driver:
         return self.process.stdout.readline().strip() or sys.exit(f"{self.process.args!r} failed on: {request}")
 
 
+@functools.cache
+def saved(tensor: torch.Tensor) -> Path:
+    """A file of the tensor's elements, which goes when the run ends."""
+    path = Path(INPUTS.name) / str(id(tensor))
+    tensor.contiguous().numpy().tofile(path)
+    return path
+
+
 def measure(index: int, case: Case, columns: dict[str, tuple[Driver, int]], rounds: int) -> dict[str, float]:
     """Each column's best time per call, in nanoseconds. The drivers take turns, so noise reaches them alike."""
     described = []
     for group, tensors in enumerate(case.inputs().values()):
-        for place, tensor in enumerate(tensors):
-            path = WORK / f"input-{group}-{place}"
-            tensor.contiguous().numpy().tofile(path)
-            described.append(f"{group} {DTYPES[tensor.dtype]} {path} {' '.join(map(str, tensor.shape))}")
+        for tensor in tensors:
+            described.append(f"{group} {DTYPES[tensor.dtype]} {saved(tensor)} {' '.join(map(str, tensor.shape))}")
     for driver in {driver for driver, _ in columns.values()}:
-        driver.ask("load " + ";".join(described))
+        driver.load(";".join(described))
 
     def run(column: str, count: int) -> float:
         driver, mode = columns[column]
         elapsed = float(driver.ask(f"run {index} {mode} {count}"))
-        if any(tensor.numel() > 4096 for tensors in case.inputs().values() for tensor in tensors):
+        if elapsed / count > 2000:
             time.sleep(SETTLE_SECONDS)
         return elapsed / count
 
-    best = {column: run(column, 2) for column in columns if run(column, 1) >= 0}
-    for _ in range(rounds):
+    best = {column: first for column in columns if (first := run(column, 1)) >= 0}
+    for _ in range(rounds + 1 if min(best.values()) < 2e8 else 1):
         best = {name: min(each, run(name, max(1, int(ROUND_SECONDS * 1e9 / each)))) for name, each in best.items()}
     return best

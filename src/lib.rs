@@ -7,6 +7,8 @@ pub mod io;
 pub use opforge_cuda as cuda;
 pub use opforge_ops as ops;
 pub use opforge_runtime::*;
+#[cfg(feature = "tuned")]
+pub use opforge_tuned as tuned;
 
 /// What most programs need: `use opforge::prelude::*;`.
 pub mod prelude {

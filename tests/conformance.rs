@@ -15,7 +15,11 @@ fn opinfo_samples_match_torch() {
     let (mut calls, mut errors) = (0, 0);
     for call in recording.calls() {
         let bare = call.op().split('.').next().unwrap();
-        for name in [Some(call.op()), call.is("by_bare_name").then_some(bare)].into_iter().flatten() {
+        let is_tuned = opforge::find(call.op()).unwrap().overloads().any(|each| !each.overrides().is_empty());
+        let ways =
+            [(call.op(), true, true), (bare, true, call.is("by_bare_name")), (call.op(), false, is_tuned)];
+        for (name, with_kernels, _) in ways.into_iter().filter(|(.., applies)| *applies) {
+            opforge::tuned::set_enabled(with_kernels);
             let replay = || Ok(call.check(|arguments| arguments.call(name)));
             let outcome = match (call.is("inference"), call.is("grad_mode")) {
                 (true, _) => inference_mode(replay),

@@ -50,6 +50,10 @@ static_assert(int(Tag::None) == 0 && int(Tag::Tensor) == 1 && int(Tag::Storage) 
 static_assert(int(Tag::ComplexDouble) == 4 && int(Tag::Int) == 5);
 static_assert(after_bool(Tag::String) == 2 && after_bool(Tag::GenericList) == 4 && after_bool(Tag::Device) == 8);
 static_assert(after_bool(Tag::Object) == 10 && after_bool(Tag::Uninitialized) == 12 && after_bool(Tag::Generator) == 16);
+static_assert(int(c10::DispatchKey::AutogradFunctionality) == int(c10::DispatchKey::AutogradOther) + 1);
+static_assert(offsetof(c10::TensorImpl, autograd_meta_) == 24 && offsetof(c10::TensorImpl, extra_meta_) == 32);
+static_assert(offsetof(c10::TensorImpl, version_counter_) == 40);
+static_assert(offsetof(c10::VariableVersion::VersionCounter, version_) == 16);
 static_assert(int(c10::DeviceType::CUDA) == 1 && int(c10::DeviceType::Meta) == 14);
 
 int failures = 0;

@@ -1,5 +1,8 @@
-"""The Python driver, which calls `torch.ops`. benches/drivers.py describes the protocol."""
+"""The Python driver, which calls the exact overload in `torch.ops`: its fastest way.
 
+ benches/drivers.py describes the protocol."""
+
+import operator
 import pickle
 import sys
 import time
@@ -20,7 +23,7 @@ def load(request: str) -> dict[int, list[torch.Tensor]]:
 
 def run(case: Any, inputs: dict[int, list[torch.Tensor]], count: int) -> int:
     name, positional, described = case
-    op = getattr(torch.ops.aten, name.split(".")[0])
+    op = operator.attrgetter(name)(torch.ops.aten)
     values = {
         key: (inputs[value] if is_list[0] else inputs[value][0]) if source == "input" else value
         for key, (source, value, *is_list) in described.items()

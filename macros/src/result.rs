@@ -34,6 +34,8 @@ impl Results {
                 ));
             }
         };
+        // `macro_rules!` wraps a type that it passes on.
+        let inner = if let syn::Type::Group(group) = inner { &*group.elem } else { inner };
         let parts =
             if let syn::Type::Tuple(tuple) = inner { tuple.elems.iter().collect() } else { vec![inner] };
         let types =

@@ -8,7 +8,7 @@ use std::process::Command;
 fn exceptions_and_kernels_work_in_every_mode() {
     for profile in ["dev", "lto", "abort"] {
         let program = common::build("opforge-consumer", profile).join("opforge-consumer");
-        let expected = "tensor([ 0, -1, -2]) tensor([0, 2, 4])\n[Some(Index), Some(OutOfMemory), Some(OutOfMemory), Some(Index)]\n";
+        let expected = "tensor([ 0, -1, -2]) tensor([0, 2, 4])\ntensor([0.8485, 2.2627])\n[Some(Index), Some(OutOfMemory), Some(OutOfMemory), Some(Index)]\n";
         assert_eq!(
             common::stdout(Command::new(&program).env("OPFORGE_LIBTORCH", libtorch_folder())),
             expected,

@@ -3,7 +3,7 @@
 mod parallel;
 
 pub use crate::libtorch::modes::is_plain_context;
-pub use crate::libtorch::open::{Inputs, Open, View};
+pub use crate::libtorch::open::{Inputs, Open, Outputs, View};
 pub use crate::registry::closures::{register, register_override};
 pub use crate::registry::spellings::{Alias, Check, Spellings};
 pub use parallel::{parallel_chunks, parallel_for, parallel_map};

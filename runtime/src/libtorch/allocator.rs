@@ -14,7 +14,7 @@ const RAW_DELETER: usize = 4;
 const SLOTS: usize = 12;
 /// The words before a vtable's first slot.
 const VTABLE_HEADER: usize = 2;
-const ALIGNMENT: usize = 64;
+pub const ALIGNMENT: usize = 64;
 const CPU_DEVICE: u64 = 0xff00;
 
 struct Original {
@@ -26,6 +26,16 @@ struct Original {
 }
 
 static ORIGINAL: OnceCell<Original> = OnceCell::new();
+
+#[inline(always)]
+pub fn is_installed() -> bool {
+    ORIGINAL.get().is_some()
+}
+
+#[inline(always)]
+pub fn is_our_deleter(deleter: u64) -> bool {
+    deleter == mi_free as *const () as u64
+}
 
 /// Swaps the allocator, unless libtorch's is not the kind that we know.
 pub fn install() -> Result<bool> {
@@ -67,7 +77,8 @@ impl Target for Allocate {
         let [result, _, bytes, ..] = *registers;
         if (1..=original.largest).contains(&(bytes as usize)) {
             // SAFETY: mimalloc takes any size.
-            let data = word(unsafe { mi_malloc_aligned(bytes as usize, ALIGNMENT) });
+            let data =
+                word(unsafe { mi_malloc_aligned((bytes as usize).next_multiple_of(ALIGNMENT), ALIGNMENT) });
             if data != 0 {
                 // SAFETY: `result` is the caller's room for a `DataPtr`.
                 unsafe {

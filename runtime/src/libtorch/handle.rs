@@ -63,9 +63,16 @@ impl Handle {
     }
 }
 
+/// # Safety
+/// `object` must be a live `intrusive_ptr_target`.
+#[inline(always)]
+pub unsafe fn is_sole_owner(object: u64) -> bool {
+    NonZeroU64::new(object).is_some_and(|object| counts(&object).load(Acquire) == SOLE_OWNER)
+}
+
 #[inline]
 fn counts(object: &NonZeroU64) -> &AtomicU64 {
-    // SAFETY: only handles call this, and either kind keeps the counts allocated.
+    // SAFETY: every caller holds a reference of either kind, which keeps the counts allocated.
     unsafe { &*pointer(object.get() + 8) }
 }
 

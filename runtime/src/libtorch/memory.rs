@@ -8,20 +8,49 @@ use crate::{DType, Element, Result, Scalar, Storage, Tensor, ensure, error};
 use std::ptr::NonNull;
 
 /// A contiguous CPU tensor whose elements are whatever the memory held. It skips the dispatcher.
-#[inline]
+#[inline(always)]
 pub fn empty(shape: &[i64], dtype: DType) -> Result<Tensor> {
-    let empty_cpu = symbol!(
-        c"_ZN2at6detail9empty_cpuEN3c108ArrayRefIlEENS1_10ScalarTypeEbSt8optionalINS1_12MemoryFormatEE"
-    );
-    let (function, mut tensor) = (empty_cpu.address()?, 0);
+    values::dtype_code(dtype)?;
     ensure!(
         !dtype.is_quantized(),
         Type,
         "a {dtype} tensor needs a scale: make it with `quantize_per_tensor`"
     );
-    let args = [out(&mut tensor), word(shape), shape.len() as u64, values::dtype_code(dtype)?, 0, 0];
+    super::recycle::take(shape, dtype).map_or_else(|| allocate(shape, dtype), Ok)
+}
+
+#[inline(never)]
+fn allocate(shape: &[i64], dtype: DType) -> Result<Tensor> {
+    let empty_cpu = symbol!(
+        c"_ZN2at6detail9empty_cpuEN3c108ArrayRefIlEENS1_10ScalarTypeEbSt8optionalINS1_12MemoryFormatEE"
+    );
+    let (function, mut tensor) = (empty_cpu.address()?, 0);
+    let args = [out(&mut tensor), word(shape), shape.len() as u64, dtype as u64, 0, 0];
     // SAFETY: this follows the prototype, which validates the shape and returns a tensor that we own.
     unsafe { super::symbol::call(function, &args).map(|_| tensor_impl::adopt(tensor)) }?
+        .ok_or_else(|| error!(Runtime, "libtorch made an undefined tensor"))
+}
+
+/// As [`empty`], with these strides.
+fn empty_strided(shape: &[i64], strides: &[i64], dtype: DType) -> Result<Tensor> {
+    let (function, mut tensor) =
+        (symbol!(c"_ZN2at6detail17empty_strided_cpuEN3c108ArrayRefIlEES3_NS1_10ScalarTypeEb"), 0);
+    ensure!(
+        shape.len() == strides.len() && strides.iter().all(|&stride| stride >= 0),
+        Value,
+        "{strides:?} are not strides for {shape:?}"
+    );
+    let args = [
+        out(&mut tensor),
+        word(shape),
+        shape.len() as u64,
+        word(strides),
+        strides.len() as u64,
+        dtype as u64,
+        0,
+    ];
+    // SAFETY: as in `allocate`.
+    unsafe { function.call(&args).map(|_| tensor_impl::adopt(tensor)) }?
         .ok_or_else(|| error!(Runtime, "libtorch made an undefined tensor"))
 }
 
@@ -32,7 +61,20 @@ pub fn filled<T: Element>(
     dtype: DType,
     fill: impl FnOnce(&mut [T]) -> Result<()>,
 ) -> Result<Tensor> {
-    let tensor = empty(shape, dtype)?;
+    fill_fresh(empty(shape, dtype)?, fill)
+}
+
+/// As [`filled`], with these strides.
+pub fn filled_strided<T: Element>(
+    shape: &[i64],
+    strides: &[i64],
+    fill: impl FnOnce(&mut [T]) -> Result<()>,
+) -> Result<Tensor> {
+    fill_fresh(empty_strided(shape, strides, T::DTYPE)?, fill)
+}
+
+#[inline(always)]
+fn fill_fresh<T: Element>(tensor: Tensor, fill: impl FnOnce(&mut [T]) -> Result<()>) -> Result<Tensor> {
     // SAFETY: no one else has the tensor, whose storage is aligned for any element. Every bit pattern is a value
     // of an `Element` other than `bool`, and those are zeroed.
     fill(unsafe {
@@ -123,7 +165,7 @@ pub fn storage_bytes(storage: &Storage) -> Result<usize> {
 
 /// The memory from a plain tensor's first element to its last, as values of `T`, which has the dtype's size or
 /// is `u8`. `None` if the tensor is not plain, or that memory is not a valid `[T]`.
-#[inline]
+#[inline(always)]
 pub fn span<T: Element>(fields: Fields<'_>) -> Option<&[T]> {
     let (data, bytes) = span_extent(fields)?;
     if bytes == 0 {
@@ -140,7 +182,7 @@ pub fn is_all_zero_or_one(bytes: &[u8]) -> bool {
     bytes.iter().fold(0, |seen, byte| seen | byte) <= 1
 }
 
-#[inline]
+#[inline(always)]
 pub fn span_extent(fields: Fields) -> Option<(u64, usize)> {
     if !fields.is_plain() {
         return None;
@@ -152,7 +194,7 @@ pub fn span_extent(fields: Fields) -> Option<(u64, usize)> {
             span.checked_add((size - 1).checked_mul(stride).filter(|&reach| reach >= 0)?)
         })?,
     };
-    let bytes_of = |count: i64| usize::try_from(count).ok()?.checked_mul(fields.dtype().size());
+    let bytes_of = |count: i64| usize::try_from(count).ok()?.checked_mul(fields.element_size());
     let (start, length) = (bytes_of(fields.storage_offset())?, bytes_of(elements)?);
     let (data, capacity) = fields.storage_extent()?;
     (data != 0 && start.checked_add(length)? <= capacity).then_some((data + start as u64, length))

@@ -27,6 +27,7 @@ pub(crate) mod node;
 pub(crate) mod open;
 pub(crate) mod os;
 mod plan;
+mod recycle;
 mod results;
 mod self_check;
 pub(crate) mod stable;

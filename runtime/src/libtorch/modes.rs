@@ -80,9 +80,15 @@ impl InferenceLayout {
         let is_flags =
             |&at: &usize| byte_with(true, at).ok() == byte_with(false, at).ok().map(|off| off ^ GRAD_BIT);
         let flags_at = (0..=64).step_by(8).find(is_flags).ok_or_else(unknown_modes)?;
-        let [a, b, c, d] =
-            ["ADInplaceOrView", "AutogradCPU", "AutogradOther", "AutogradNestedTensor"].map(dispatch_key);
-        Ok(InferenceLayout { flags_at, keys: [a?, b?, c?, d?] })
+        let [view, other, nested] =
+            ["ADInplaceOrView", "AutogradOther", "AutogradNestedTensor"].map(dispatch_key);
+        // `AutogradFunctionality`, which has no name to look up, lies between these two.
+        let (other, nested) = (other?, nested?);
+        if nested == other + 2 {
+            Ok(InferenceLayout { flags_at, keys: [view?, other, other + 1, nested] })
+        } else {
+            Err(unknown_modes())
+        }
     }
 }
 

@@ -24,9 +24,15 @@ pub struct Open<'a> {
 #[derive(Clone, Copy)]
 pub struct View<'a>(Fields<'a>);
 
-/// The inputs of an [`Open`], beside a mutable slice that none of them overlaps.
+/// The inputs of an [`Open`].
 #[derive(Clone, Copy)]
 pub struct Inputs<'a>(&'a [&'a Tensor]);
+
+/// The outputs of an [`Open`].
+pub struct Outputs<'a> {
+    inputs: Inputs<'a>,
+    outputs: Inputs<'a>,
+}
 
 impl<'a> Open<'a> {
     /// Opens `inputs` for reading and `outputs` for writing.
@@ -58,19 +64,14 @@ impl<'a> Open<'a> {
     /// It is `None` where the span is, or if the output overlaps an input. The errors are those of `mark_written`.
     #[inline(always)]
     pub fn span_mut<T: Element>(&mut self, index: usize) -> Result<Option<(&mut [T], Inputs<'_>)>> {
-        let output = self.output(index);
-        let Some(bytes) = output.span::<T>().map(|span| span.as_ptr_range()) else { return Ok(None) };
-        let (start, end) = (bytes.start.addr(), bytes.end.addr());
-        let overlaps = |other: Range<usize>| other.start < end && start < other.end;
-        if (0..self.inputs.len()).any(|index| self.input(index).addresses().is_some_and(overlaps)) {
-            return Ok(None);
-        }
-        self.mark_written(index)?;
-        // SAFETY: the span is valid and claimed for writing. No input overlaps it, and `&mut self` ends other views.
-        Ok(Some((
-            unsafe { memory::slice_mut(start as u64, (end - start) / size_of::<T>()) },
-            Inputs(self.inputs),
-        )))
+        let (inputs, outputs) = self.split();
+        Ok(outputs.into_span_mut(index)?.map(|span| (span, inputs)))
+    }
+
+    /// The inputs and the outputs apart, for reading the former before choosing how to write the latter.
+    #[inline(always)]
+    pub fn split(&mut self) -> (Inputs<'_>, Outputs<'_>) {
+        (Inputs(self.inputs), Outputs { inputs: Inputs(self.inputs), outputs: Inputs(self.outputs) })
     }
 
     /// Tells autograd that an output is being written, as an in-place op does. Writing through
@@ -79,18 +80,29 @@ impl<'a> Open<'a> {
     /// It fails if the output needs a gradient, or is an inference tensor outside inference mode.
     #[inline(always)]
     pub fn mark_written(&self, index: usize) -> Result<()> {
-        let output = self.output(index);
-        ensure!(
-            !output.needs_grad(),
-            Runtime,
-            "a tensor that needs a gradient cannot be written directly: use `no_grad`"
-        );
-        ensure!(
-            output.0.bump_version() || modes::is_inference_enabled()?,
-            Runtime,
-            "an inference tensor cannot be written outside inference mode"
-        );
-        Ok(())
+        self.output(index).mark_written()
+    }
+}
+
+impl<'a> Outputs<'a> {
+    /// The output at this index, which must be one, as it is now.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> View<'_> {
+        self.outputs.get(index)
+    }
+
+    /// As [`Open::span_mut`].
+    #[inline(always)]
+    pub fn into_span_mut<T: Element>(self, index: usize) -> Result<Option<&'a mut [T]>> {
+        let output = self.get(index);
+        let Some(span) = output.span::<T>().map(<[T]>::as_ptr_range) else { return Ok(None) };
+        let (start, end) = (span.start.addr(), span.end.addr());
+        if (0..self.inputs.0.len()).any(|index| self.inputs.get(index).overlaps(output)) {
+            return Ok(None);
+        }
+        output.mark_written()?;
+        // SAFETY: the span is valid and claimed for writing. No input overlaps it, and this ends the outputs' views.
+        Ok(Some(unsafe { memory::slice_mut(start as u64, (end - start) / size_of::<T>()) }))
     }
 }
 
@@ -176,6 +188,33 @@ impl<'a> View<'a> {
             pointer(data.wrapping_add(start as u64)),
             if data == 0 { 0 } else { capacity.saturating_sub(start) },
         ))
+    }
+
+    /// Whether the spans of two tensors share memory.
+    #[inline(always)]
+    pub fn overlaps(self, other: View) -> bool {
+        self.addresses().zip(other.addresses()).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
+    }
+
+    /// Whether it is an inference tensor, which can be written only in inference mode.
+    #[inline(always)]
+    pub fn is_inference(self) -> bool {
+        self.0.version().is_none()
+    }
+
+    #[inline(always)]
+    fn mark_written(self) -> Result<()> {
+        ensure!(
+            !self.needs_grad(),
+            Runtime,
+            "a tensor that needs a gradient cannot be written directly: use `no_grad`"
+        );
+        ensure!(
+            self.0.bump_version() || modes::is_inference_enabled()?,
+            Runtime,
+            "an inference tensor cannot be written outside inference mode"
+        );
+        Ok(())
     }
 
     #[inline(always)]

@@ -7,17 +7,20 @@ use crate::{DType, Device, Result, Tensor, ensure};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
-const STORAGE: usize = 16;
+/// It is followed by the autograd state, the extra state and the version counter.
+pub const STORAGE: usize = 16;
 const AUTOGRAD_META: usize = 24;
 const VERSION_COUNTER: usize = 40;
 /// Within a version counter, after its vtable and counts.
-const VERSION: usize = 16;
+pub const VERSION: usize = 16;
 // Within a `StorageImpl`.
 pub const STORAGE_DATA: usize = 16;
 pub const STORAGE_BYTES: usize = 48;
 
 /// Sizes and strides up to this rank are stored inline.
-const INLINE_RANK: usize = 5;
+pub const INLINE_RANK: usize = 5;
+/// Contiguous and dense, then open to changes of shape.
+pub const FRESH_FLAGS: [u8; 2] = [0x41, 0x01];
 const CONTIGUOUS: u8 = 1;
 const WRAPPED_NUMBER: u8 = 1 << 7;
 
@@ -29,17 +32,17 @@ static PLAIN_KEYS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 /// The members from `sizes_and_strides_` to the end.
 #[repr(C)]
-struct Tail {
-    rank: usize,
+pub struct Tail {
+    pub rank: usize,
     /// Five sizes and five strides, or a pointer to all the sizes followed by the strides.
-    shape: [i64; 2 * INLINE_RANK],
-    storage_offset: i64,
-    numel: i64,
-    dtype: u16,
+    pub shape: [i64; 2 * INLINE_RANK],
+    pub storage_offset: i64,
+    pub numel: i64,
+    pub dtype: u16,
     device: [u8; 2],
     has_device: bool,
-    flags: [u8; 3],
-    keys: u64,
+    pub flags: [u8; 3],
+    pub keys: u64,
 }
 
 pub fn set_fields_offset(offset: usize) {
@@ -60,8 +63,18 @@ pub fn learn_constants() -> Result<()> {
 }
 
 #[inline]
-fn tail(tensor_impl: u64) -> *mut Tail {
+pub fn tail(tensor_impl: u64) -> *mut Tail {
     pointer(tensor_impl + FIELDS_AT.load(Relaxed) as u64)
+}
+
+/// For the keys of a plain tensor, whether it is an inference one.
+#[inline(always)]
+pub fn plain_kind(keys: u64) -> Option<bool> {
+    if keys == PLAIN_KEYS[0].load(Relaxed) {
+        Some(false)
+    } else {
+        (keys == PLAIN_KEYS[1].load(Relaxed)).then_some(true)
+    }
 }
 
 /// Whether the loaded release has this dtype. libtorch indexes tables with the code, unchecked.
@@ -199,6 +212,21 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
+    pub fn element_size(self) -> usize {
+        const SIZES: [u8; 128] = {
+            let (mut sizes, mut code) = ([1; _], 0);
+            while code < sizes.len() {
+                if let Some(dtype) = DType::from_code(code as i64) {
+                    sizes[code] = dtype.size() as u8;
+                }
+                code += 1;
+            }
+            sizes
+        };
+        SIZES[usize::from(self.tail.dtype) % SIZES.len()].into()
+    }
+
+    #[inline(always)]
     pub fn has_dtype(self, dtype: DType) -> bool {
         self.tail.dtype == dtype as u16
     }
@@ -264,7 +292,7 @@ impl<'a> Fields<'a> {
     /// negation, quantization or Python subclass.
     #[inline]
     pub fn is_plain(self) -> bool {
-        self.tail.keys == PLAIN_KEYS[0].load(Relaxed) || self.tail.keys == PLAIN_KEYS[1].load(Relaxed)
+        plain_kind(self.tail.keys).is_some()
     }
 
     /// The address and the byte length of the storage's memory.
@@ -283,11 +311,14 @@ impl<'a> Fields<'a> {
 
 /// Marks a fresh 0-d tensor as standing for a number, which changes how it promotes. No symbol does this.
 pub fn mark_as_number(tensor: &mut Tensor) -> Result<()> {
-    const FRESH_FLAGS: u8 = 0x41; // contiguous and dense
     ensure!(tensor.handle().is_sole_owner(), Runtime, "only a fresh tensor can stand for a number");
     // SAFETY: we hold the only reference, and the byte is changed only if it reads as the headers say.
     let flags = unsafe { &mut (*tail(tensor.handle().address())).flags[0] };
-    ensure!(*flags == FRESH_FLAGS, NotImplemented, "this libtorch cannot take a number in place of a tensor");
+    ensure!(
+        *flags == FRESH_FLAGS[0],
+        NotImplemented,
+        "this libtorch cannot take a number in place of a tensor"
+    );
     *flags |= WRAPPED_NUMBER;
     Ok(())
 }

@@ -8,4 +8,4 @@ pub use load::{Plugin, load_plugin};
 
 /// A plugin has no way to make its loading fail. It says why it added nothing by defining an op in this
 /// namespace, with the reason as a default.
-const REFUSALS: &str = "_opforge_refused";
+pub(crate) const REFUSALS: &str = "_opforge_refused";

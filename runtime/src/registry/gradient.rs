@@ -45,7 +45,9 @@ pub fn any_needs_grad(args: &[Arg]) -> bool {
     args.iter().any(|arg| match arg {
         Arg::Tensor(tensor) => may_have_autograd(tensor) && tensor_needs_grad(tensor),
         Arg::Tensors(_) | Arg::TensorRefs(_) | Arg::OptionalTensors(_) | Arg::List(_) => {
-            tensors_in(*arg).into_iter().any(tensor_needs_grad)
+            let mut found = false;
+            arg.for_each_tensor(&mut |tensor| found = found || tensor_needs_grad(tensor));
+            found
         }
         _ => false,
     })
@@ -57,13 +59,21 @@ pub fn run(kernel: &'static Kernel, schema: &'static Schema, args: &[Arg]) -> Re
         let is_meta = || super::kernels::selector(args).is_some_and(|(device, _)| device == Device::Meta);
         kernel.shape.filter(|_| is_meta()).unwrap_or(kernel.run)(args)
     };
-    if !any_needs_grad(args) {
-        return forward();
+    let is_speed_up = kernel.priority.is_some_and(|priority| priority < 0);
+    match (any_needs_grad(args), kernel.backward) {
+        (true, Some(backward)) => record(backward, schema, args, &forward),
+        (true, None) if is_speed_up => Ok(None),
+        (true, None) => watch(&forward),
+        (false, _) if WATCH.get() == Watch::Off => forward(),
+        (false, _) => unwatched(&forward),
     }
-    match kernel.backward {
-        Some(backward) => record(backward, schema, args, &forward),
-        None => watch(&forward),
-    }
+}
+
+/// What an inner kernel reads, when no gradient flows through it, says nothing about the outer one.
+#[inline(never)]
+fn unwatched(forward: &dyn Fn() -> Result<Option<Value>>) -> Result<Option<Value>> {
+    let outer = WATCH.replace(Watch::Off);
+    (catch_panic(forward), WATCH.set(outer)).0
 }
 
 /// A kernel made of ops differentiates by itself. This catches one that is not.

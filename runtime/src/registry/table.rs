@@ -121,6 +121,7 @@ fn rust_names() -> Vec<FullName> {
 pub fn full_names() -> Result<Vec<FullName>> {
     library()?;
     let mut names = [dispatcher::names()?, rust_names()].concat();
+    names.retain(|(name, _)| !name.starts_with(crate::plugin::REFUSALS));
     names.sort();
     names.dedup();
     Ok(names)

@@ -94,6 +94,16 @@ impl Tensor {
         memory::filled(shape.ints(), T::DTYPE, fill)
     }
 
+    /// As [`build`](Tensor::build), for a tensor with these strides. `fill` gets its memory.
+    pub fn build_strided<T: Element>(
+        shape: impl Ints,
+        strides: impl Ints,
+        fill: impl FnOnce(&mut [T]) -> Result<()>,
+    ) -> Result<Tensor> {
+        library()?;
+        memory::filled_strided(shape.ints(), strides.ints(), fill)
+    }
+
     /// Lets `write` change the elements, in row-major order, as an in-place op would. It cannot call ops.
     ///
     /// A contiguous CPU tensor is changed where it is. Any other is copied out and back.

@@ -19,6 +19,7 @@ use crate::access::Claimed;
 use crate::libtorch::tensor_impl::Fields;
 use crate::libtorch::{Handle, dlpack, memory};
 use crate::{DType, Device, DlPack, Layout, Result, TensorOptions, aten, error};
+use std::mem::ManuallyDrop;
 
 /// A shared handle to a tensor, as in PyTorch.
 ///
@@ -26,7 +27,7 @@ use crate::{DType, Device, DlPack, Layout, Result, TensorOptions, aten, error};
 /// the runtime keeps them from racing.
 #[derive(Clone)]
 #[repr(transparent)]
-pub struct Tensor(Handle);
+pub struct Tensor(ManuallyDrop<Handle>);
 
 /// The memory behind one or more tensors.
 #[derive(Clone, Debug)]
@@ -35,7 +36,12 @@ pub struct Storage(Handle);
 impl Tensor {
     #[inline]
     pub(crate) fn from_handle(handle: Handle) -> Tensor {
-        Tensor(handle)
+        Tensor(ManuallyDrop::new(handle))
+    }
+
+    #[inline]
+    pub(crate) fn handle_mut(&mut self) -> &mut ManuallyDrop<Handle> {
+        &mut self.0
     }
 
     #[inline]
@@ -45,7 +51,7 @@ impl Tensor {
 
     /// Gives the reference to C++.
     pub(crate) fn into_address(self) -> u64 {
-        self.0.into_address()
+        ManuallyDrop::new(self).0.address()
     }
 
     #[inline]

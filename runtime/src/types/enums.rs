@@ -17,7 +17,7 @@ macro_rules! torch_enum {
         impl $name {
             /// The value that libtorch numbers `code`.
             #[inline]
-            pub fn from_code(code: i64) -> Option<$name> {
+            pub const fn from_code(code: i64) -> Option<$name> {
                 match code {
                     $($code => Some($name::$variant),)*
                     _ => None,
@@ -144,7 +144,7 @@ torch_enum! {
 impl DType {
     /// The bytes in one element.
     #[inline]
-    pub fn size(self) -> usize {
+    pub const fn size(self) -> usize {
         use DType::*;
         match self {
             Complex128 => 16,
@@ -166,6 +166,7 @@ impl DType {
     }
 
     /// Whether elements are quantized reals.
+    #[inline]
     pub fn is_quantized(self) -> bool {
         matches!(self, DType::QInt8 | DType::QUInt8 | DType::QInt32 | DType::QUInt4x2 | DType::QUInt2x4)
     }

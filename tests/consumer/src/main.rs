@@ -1,6 +1,7 @@
-//! Depends on `opforge` alone, and prints what a declaration, a kernel and each kind of exception give.
+//! Depends on `opforge` and a plugin crate alone, and prints what a declaration, a kernel and each kind of exception give.
 
 use opforge::prelude::*;
+use opforge_example_plugin as _;
 
 #[op("neg")]
 fn negated(input: &Tensor) -> Tensor;
@@ -17,6 +18,7 @@ mod unreferenced {
 fn main() -> Result<()> {
     let x = Tensor::arange(3, ())?;
     println!("{} {}", negated_t(&x)?, call!("consumer::twice", &x)?);
+    println!("{}", call!("example::rms_norm", [3., 4.], [1., 2.], 0)?);
     let on_worker =
         Tensor::zeros([100_000, 3], ())?.nll_loss_with(&Tensor::full([100_000], 7, ())?, |o| o.reduction(0));
     let failures = [

@@ -1,0 +1,21 @@
+"""One training step of examples/digits: a 64-128-10 perceptron, a batch of 64, and Adam."""
+
+import sys
+
+import drivers
+from report import duration, table
+
+
+def run() -> None:
+    ours = drivers.build_opforge_programs([])["training"]
+    programs = {
+        "opforge": [ours],
+        "tch": [drivers.build_tch_programs([])["training"]],
+        "Python, with its fused Adam": [sys.executable, drivers.ROOT / "benches/peers/training.py"],
+    }
+    best = {name: float("inf") for name in programs}
+    for _ in range(3):
+        for name, command in programs.items():
+            best[name] = min(best[name], float(drivers.output(*command, LD_LIBRARY_PATH=str(drivers.TORCH / "lib"))))
+    rows = ([name, duration(time), f"{time / best['opforge']:.2f}"] for name, time in best.items())
+    table("A training step", ["Program", "Time", "Against opforge"], rows)
