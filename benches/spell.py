@@ -90,7 +90,7 @@ def tch(case: Case, source: str) -> str | None:
     stem = f"internal{base}" if base.startswith("_") else base
     suffixed = f"{stem[:-1]}_{overload}_" if stem.endswith("_") else f"{stem}_{overload}"
     bound = {param.name.lower(): (param, value) for param, value in case.bound()}
-    for name in (suffixed, stem):
+    for name in (suffixed, stem) if overload else (stem,):
         signature = re.search(rf"pub fn f_{name}(<[^(]*>)?\((.*?)\)\s*->", source, re.DOTALL)
         declared = dict(re.findall(r"(\w+)(?:: ([^,]+))?(?:,|$)", signature[2].strip())) if signature else {}
         dropped = [value != param.default_value for key, (param, value) in bound.items() if key not in declared]

@@ -31,14 +31,17 @@ pub fn command() -> Command {
         .arg(flag("json", "Print {\"result\": ...} or {\"error\": ...}"))
         .arg(file("out", "Write the result to a .npy or .safetensors file").conflicts_with("json"))
         .after_help(CALL_HELP);
+    let plugin = file("plugin", "Load a library of ops first; repeatable").action(ArgAction::Append);
     Command::new("opforge")
         .about("PyTorch's operators, by name")
         .version(env!("CARGO_PKG_VERSION"))
         .arg_required_else_help(true)
         .subcommand_required(true)
-        .arg(file("plugin", "Load a library of ops first; repeatable").action(ArgAction::Append).global(true))
+        .arg(plugin.clone())
         .subcommand(Command::new("doctor").about("Check libtorch, libcublas and the devices"))
         .subcommands([list, describe, call])
+        // As a global option, those after the subcommand would replace those before it.
+        .mut_subcommands(|command| command.arg(plugin.clone()))
 }
 
 pub fn parse() -> ArgMatches {

@@ -31,7 +31,8 @@ fn main() -> ExitCode {
 }
 
 fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
-    for plugin in matches.get_many::<std::path::PathBuf>("plugin").into_iter().flatten() {
+    let levels = std::iter::once(matches).chain(matches.subcommand().map(|(_, inner)| inner));
+    for plugin in levels.filter_map(|level| level.get_many::<std::path::PathBuf>("plugin")).flatten() {
         opforge::load_plugin(plugin)?;
     }
     match matches.subcommand() {

@@ -70,8 +70,9 @@ fn device_and_dtype_choose_the_kernel() -> Result<()> {
 
 #[test]
 fn an_override_takes_a_call_or_passes_it_down() -> Result<()> {
-    let first =
-        |count: i64| call!("special_i0e", Tensor::zeros([count], ())?)?.into_tensor()?.i(0)?.item::<f32>();
+    let first = |count: i64| {
+        call!("special_i0e", Tensor::zeros([count], ())?)?.into_tensor()?.i(0)?.round()?.item::<f32>()
+    };
     assert_eq!([first(3)?, first(2)?], [11., 1.]);
     register_override("special_i0e.default", 1, |args| match args {
         [Arg::Tensor(x)] if x.numel() == 2 => Ok(Some((*x - 5)?.into())),

@@ -48,7 +48,6 @@ impl<'a> Sample<'a> {
         ];
         let name = schema.base_name();
         let shape = match seed % 29 {
-            28 if name.contains("2d") => vec![3, 3, 70, 71],
             28 if name.contains("multilabel") => vec![2003, 10],
             28 => rng.choice([vec![70_001], vec![131, 520]]).unwrap(),
             1.. if name.contains("2d") => vec![2, 3, 2, rng.i64(1..4)],

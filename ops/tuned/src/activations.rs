@@ -5,9 +5,8 @@
 use crate::arithmetic::{CLAMP, MUL, is_ordered};
 use crate::elementwise::map;
 use crate::formula::{ANY, Body, CACHED, Formula, SMALL, Typed, formulas};
-use crate::job::{self, GRAIN, Target, dense, same_shape};
+use crate::job::{self, Target, dense, same_shape};
 use crate::math::Math;
-use opforge::kernel::parallel_chunks;
 use opforge::{Result, Scalar, Tensor};
 use smallvec::SmallVec;
 
@@ -34,12 +33,12 @@ formulas! {
     LOG_SIGMOID_BACKWARD, CACHED, Number: |[grad, x, buffer], []|
         grad * if x < 0.0 { 1.0 - buffer / (1.0 + buffer) } else { buffer / (1.0 + buffer) };
     SOFTPLUS, ANY, Number: |[x], [beta, threshold]| if x * beta > threshold { x } else { (x * beta).fast_exp().fast_ln_1p() / beta };
-    SOFTPLUS_BACKWARD, ANY, Number: |[grad, x], [beta, threshold]| {
+    SOFTPLUS_BACKWARD, CACHED, Number: |[grad, x], [beta, threshold]| {
         let z = (x * beta).fast_exp();
         if x * beta > threshold { grad } else { grad * z / (z + 1.0) }
     };
-    GATE, ANY, Number: |[value, gate], []| value * (1.0 / (1.0 + (-gate).fast_exp()));
-    GATE_BACKWARD, ANY, Number: |[grad, gate, value], []| {
+    GATE, CACHED, Number: |[value, gate], []| value * (1.0 / (1.0 + (-gate).fast_exp()));
+    GATE_BACKWARD, CACHED, Number: |[grad, gate, value], []| {
         let open = 1.0 / (1.0 + (-gate).fast_exp());
         (1.0 - open) * open * value * grad
     };
@@ -108,35 +107,25 @@ fn glu<T: Typed>(x: &Tensor, grad: Option<&Tensor>, dim: i64, target: Target) ->
         halved[dim] /= 2;
         let half = halved[dim..].iter().product::<i64>() as usize;
         // With short runs, the loop's own set-up would dominate.
-        require!(half >= 8 || elements.len() <= 256);
+        require!(elements.len() <= if half >= 8 { GATE.limit } else { 256 });
+        let slabs = elements.chunks(2 * half).map(|slab| slab.split_at(half));
         if grad.is_none() {
             return destination.write(&halved, |out| {
-                parallel_chunks(out, GRAIN, |mut at, mut out| {
-                    while let Some(piece) =
-                        out.split_off_mut(..out.len().min(half - at % half)).filter(|piece| !piece.is_empty())
-                    {
-                        let values = &elements[at / half * 2 * half + at % half..];
-                        run(&GATE, piece, [values, &values[half..], values]);
-                        at += piece.len();
-                    }
-                })
-                .map(|()| true)
+                out.chunks_mut(half)
+                    .zip(slabs)
+                    .for_each(|(out, (values, gates))| run(&GATE, out, [values, gates, gates]));
+                Ok(true)
             });
         }
         let grads =
             or_decline!(dense::<T>(inputs.get(1)).filter(|_| same_shape(inputs.get(1).shape(), &halved)));
         destination.write(shape, |out| {
-            parallel_chunks(out, GRAIN.next_multiple_of(half), |start, out| {
-                for (index, piece) in (start / half..).zip(out.chunks_mut(half)) {
-                    let (grad, values) = (&grads[index / 2 * half..], &elements[index / 2 * 2 * half..]);
-                    run(
-                        if index % 2 == 0 { &GATE } else { &GATE_BACKWARD },
-                        piece,
-                        [grad, &values[half..], values],
-                    );
-                }
-            })
-            .map(|()| true)
+            for ((out, (values, gates)), grads) in out.chunks_mut(2 * half).zip(slabs).zip(grads.chunks(half))
+            {
+                run(&GATE, &mut out[..half], [grads, gates, gates]);
+                run(&GATE_BACKWARD, &mut out[half..], [grads, gates, values]);
+            }
+            Ok(true)
         })
     })
 }

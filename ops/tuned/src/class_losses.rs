@@ -1,5 +1,6 @@
 //! Losses over rows of class scores: negative log-likelihood, and the two margin losses.
 
+use crate::formula::{SMALL, vector_loop};
 use crate::job::{self, Destination, GRAIN, Target, dense};
 use crate::losses::{MEAN, NONE, SUM};
 use crate::number::Number;
@@ -184,7 +185,8 @@ impl<T: Real> Batch<'_, T> {
 
 fn nll<T: Real>(call: Call, ignored: i64, target: Target) -> Result<Option<Tensor>> {
     call.open(target, |batch: Batch<T>, saved, destination| {
-        require!(batch.has_class_targets(Some(ignored)));
+        // It reads one score per target, as libtorch does, so only the set-up can be saved.
+        require!(batch.scores.len() <= SMALL && batch.has_class_targets(Some(ignored)));
         let class_at =
             |at: usize| Some(batch.targets[at]).filter(|&class| class != ignored).map(|class| class as usize);
         if batch.grads.is_none() {
@@ -255,7 +257,7 @@ fn multi_margin<T: Real>(
                     T::zero()
                 }
             };
-            out.iter_mut().zip(scores).for_each(|(out, &score)| *out = slope(base + score));
+            vector_loop(out, [scores; 3], |[score, ..]| (slope(base + score), false));
             out[class] = T::zero();
             out[class] = T::of(-sum_by(out, |each| each));
         })

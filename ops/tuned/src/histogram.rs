@@ -18,16 +18,18 @@ type Counts = SmallVec<[u32; 128]>;
 
 vectorised! {
     /// Each value's bin, by libtorch's own arithmetic. One that is out of range gets the bin after the last.
-    fn locate<T: Float + AsPrimitive<i32>>(values: &[T], low: T, high: T, bins: T, out: &mut [i32]) {
+    fn locate<T: Float + AsPrimitive<f32>>(values: &[T], low: T, high: T, bins: T, out: &mut [u32]) {
         for (out, &value) in out.iter_mut().zip(values) {
             let place = (value - low) * bins / (high - low);
             let place = if place < bins { place } else { bins - T::one() };
-            *out = (if (value >= low) & (value <= high) { place } else { bins }).as_();
+            let bin: f32 = (if (value >= low) & (value <= high) { place } else { bins }).floor().as_();
+            // Adding 2^23 leaves the integer in the low bits. A cast would saturate, and so not vectorise.
+            *out = (bin + 8_388_608.0).to_bits() & 0x7f_ffff;
         }
     }
 }
 
-fn histc<T: Number + Float + AsPrimitive<i32>>(
+fn histc<T: Number + Float + AsPrimitive<f32>>(
     x: &Tensor,
     bins: i64,
     range: [Scalar; 2],

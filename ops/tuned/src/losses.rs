@@ -1,26 +1,26 @@
 //! Elementwise losses and their backward ops, each in one pass with no temporary.
 
 use crate::elementwise::{Call, Mode, map};
-use crate::formula::{ANY, Formula, formulas};
+use crate::formula::{ANY, CACHED, Formula, formulas};
 use crate::job::Target;
 use crate::math::Math;
 use opforge::{Result, Scalar, Tensor};
 
 formulas! {
     MSE, ANY, Number: |[x, y], []| (x - y) * (x - y);
-    MSE_BACKWARD, ANY, Number: |[x, y, grad], [norm]| 2.0 * norm * (x - y) * grad;
+    MSE_BACKWARD, CACHED, Number: |[x, y, grad], [norm]| 2.0 * norm * (x - y) * grad;
     L1, ANY, Number: |[x, y], []| (x - y).abs();
     SMOOTH_L1, ANY, Number: |[x, y], [beta]| {
         let gap = (x - y).abs();
         if gap < beta { 0.5 * gap * gap / beta } else { gap - 0.5 * beta }
     };
-    SMOOTH_L1_BACKWARD, ANY, Number: |[x, y, grad], [norm, beta]| norm * ((x - y) / beta).bounded(-1.0, 1.0) * grad,
+    SMOOTH_L1_BACKWARD, CACHED, Number: |[x, y, grad], [norm, beta]| norm * ((x - y) / beta).bounded(-1.0, 1.0) * grad,
         unless: (x - y).is_nan();
     HUBER, ANY, Number: |[x, y], [delta]| {
         let gap = (x - y).abs();
         if gap < delta { 0.5 * gap * gap } else { delta * (gap - 0.5 * delta) }
     };
-    HUBER_BACKWARD, ANY, Number: |[x, y, grad], [norm, delta]| norm * (x - y).bounded(-delta, delta) * grad,
+    HUBER_BACKWARD, CACHED, Number: |[x, y, grad], [norm, delta]| norm * (x - y).bounded(-delta, delta) * grad,
         unless: (x - y).is_nan();
     SOFT_MARGIN, ANY, Number: |[x, y], []| (-x * y).fast_exp().fast_ln_1p();
     SOFT_MARGIN_BACKWARD, ANY, Number: |[x, y, grad], [norm]| {

@@ -4,29 +4,29 @@ use crate::job::{self, Target, dense};
 use crate::number::Number;
 use opforge::kernel::parallel_chunks;
 use opforge::{Element, Result, Tensor};
+use std::hint::select_unpredictable;
 
 /// Searches that advance in step, so that their loads overlap and none branches.
-const LANES: usize = 64;
+const LANES: usize = 8;
 const GRAIN: usize = 1 << 11;
 
-vectorised! {
-    /// How many boundaries come before each value. A NaN comes after them all.
-    fn ranks<T: Number, const RIGHT: bool>(boundaries: &[T], values: &[T], out: &mut [u32]) {
-        let last = boundaries.len() - 1;
-        let is_before = |place: u32, value: T| {
-            let boundary = boundaries[(place as usize).min(last)];
-            !(if RIGHT { boundary > value } else { boundary >= value })
-        };
-        let mut length = boundaries.len() as u32;
-        out.fill(0);
-        while length > 0 {
-            let step = (length / 2).max(1);
-            for (rank, &value) in out.iter_mut().zip(values) {
-                *rank += step * u32::from(is_before(*rank + step - 1, value));
-            }
-            length -= step;
+/// How many boundaries come before each value. A NaN comes after them all.
+#[inline(always)]
+fn ranks<T: Number, const RIGHT: bool>(boundaries: &[T], values: [T; LANES]) -> [usize; LANES] {
+    let (mut ranks, mut length, last) = ([0; LANES], boundaries.len(), boundaries.len() - 1);
+    while length > 0 {
+        let step = (length / 2).max(1);
+        for (rank, value) in ranks.iter_mut().zip(values) {
+            let boundary = boundaries[(*rank + step - 1).min(last)];
+            *rank = select_unpredictable(
+                if RIGHT { boundary > value } else { boundary >= value },
+                *rank,
+                *rank + step,
+            );
         }
+        length -= step;
     }
+    ranks
 }
 
 fn search<T: Number, O: Element + TryFrom<u32>>(
@@ -50,15 +50,16 @@ fn search<T: Number, O: Element + TryFrom<u32>>(
         );
         let fill = |start: usize, out: &mut [O]| {
             for (out, values) in out.chunks_mut(LANES).zip(values[start..].chunks(LANES)) {
-                let found = &mut [0; LANES][..out.len()];
-                if is_right {
-                    ranks::<T, true>(boundaries, values, found)
+                let padded = || std::array::from_fn(|lane| values[lane.min(values.len() - 1)]);
+                let values = values.try_into().unwrap_or_else(|_| padded());
+                let found = if is_right {
+                    ranks::<T, true>(boundaries, values)
                 } else {
-                    ranks::<T, false>(boundaries, values, found)
-                }
+                    ranks::<T, false>(boundaries, values)
+                };
                 out.iter_mut()
                     .zip(found)
-                    .for_each(|(out, rank)| *out = O::try_from(*rank).unwrap_or_default());
+                    .for_each(|(out, rank)| *out = O::try_from(rank as u32).unwrap_or_default());
             }
         };
         destination.write(inputs.get(1).shape(), |out| parallel_chunks(out, GRAIN, fill).map(|()| true))

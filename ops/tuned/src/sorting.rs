@@ -49,6 +49,8 @@ enum Order {
     Top(i64),
 }
 
+const LEAST_UNSTABLE: usize = 2048;
+
 type Entries<E> = SmallVec<[E; 64]>;
 
 /// The wanted elements have the least keys.
@@ -132,6 +134,8 @@ fn arrange<T: Number, E: Entry>(
         let (width, kept) =
             (shape[last] as usize, if let Order::Top(count) = order { count } else { shape[last] });
         require!((1..=shape[last]).contains(&kept) && width <= u32::MAX as usize);
+        // On a few elements libtorch is as quick, when it meets the same order again and again.
+        require!(order != Order::Unstable || elements.len() >= LEAST_UNSTABLE);
         shape[last] = kept;
         let kept = kept as usize;
         // libtorch sorts a long vector of integers by radix, which is stable, and quick.
@@ -193,11 +197,13 @@ fn unstable(x: &Tensor, dim: i64, is_descending: bool) -> Result<Option<(Tensor,
     /// The order of ties is the standard library's affair, so it is confirmed against this build of libtorch.
     static AGREES: LazyLock<bool> = LazyLock::new(|| {
         let confirm = || {
-            let sample = Tensor::build([300], |out| {
+            let sample = Tensor::build([LEAST_UNSTABLE as i64], |out| {
                 Ok((0u16..).zip(out).for_each(|(n, out)| *out = f32::from(n % 17 * n % 5)))
             })?;
-            let (values, indices) =
-                (Tensor::build::<f32>([300], |_| Ok(()))?, Tensor::build::<i64>([300], |_| Ok(()))?);
+            let (values, indices) = (
+                Tensor::build::<f32>([LEAST_UNSTABLE as i64], |_| Ok(()))?,
+                Tensor::build::<i64>([LEAST_UNSTABLE as i64], |_| Ok(()))?,
+            );
             call!("sort.values", sample, values = values, indices = indices)?;
             let ours = run(&sample, -1, Order::Unstable, false)?
                 .map(|(_, ours)| ours.to_vec::<i64>())

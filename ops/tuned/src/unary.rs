@@ -18,14 +18,14 @@ formulas! {
     TRUNC, SMALL, Number: |[x], []| x.trunc();
     ROUND, SMALL, Number: |[x], []| x.round_ties_even();
     RECIPROCAL, SMALL, Number: |[x], []| 1.0 / x;
-    SQRT, CACHED, Number: |[x], []| x.sqrt();
-    RSQRT, SMALL, Number: |[x], []| 1.0 / x.sqrt();
+    SQRT, ANY, Number: |[x], []| x.sqrt();
+    RSQRT, ANY, Number: |[x], []| 1.0 / x.sqrt();
     EXP, ANY, Number: |[x], []| x.fast_exp();
     EXPM1, ANY, Number: |[x], []| x.fast_exp_m1();
     LOG, ANY, Number: |[x], []| x.fast_ln();
     LOG1P, ANY, Number: |[x], []| x.fast_ln_1p();
     TANH, ANY, Number: |[x], []| x.fast_tanh();
-    SIGMOID, ANY, Number: |[x], []| 1.0 / (1.0 + (-x).fast_exp());
+    SIGMOID, CACHED, Number: |[x], []| 1.0 / (1.0 + (-x).fast_exp());
     SIN, ANY, Number: |[x], []| x.fast_sin(0), unless: x.abs() > T::from(TRIGONOMETRIC_LIMIT);
     COS, ANY, Number: |[x], []| x.fast_sin(1), unless: x.abs() > T::from(TRIGONOMETRIC_LIMIT);
 }

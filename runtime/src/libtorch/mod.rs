@@ -7,7 +7,7 @@
 
 mod allocator;
 pub(crate) mod autograd;
-mod boxed;
+pub(crate) mod boxed;
 pub(crate) mod callback;
 pub(crate) mod convention;
 mod cpp_type;

@@ -7,7 +7,7 @@ use super::REFUSALS;
 use crate::libtorch::callback::{self, Callback};
 use crate::libtorch::convention::Registers;
 use crate::libtorch::modes::BelowAutograd;
-use crate::libtorch::{dispatcher, os, stable};
+use crate::libtorch::{boxed, dispatcher, os, stable};
 use crate::registry::kernel::{self, Kernel};
 use crate::registry::{Overload, gradient, table};
 use crate::{Arg, Loader, Result, Value, ensure, error};
@@ -112,6 +112,8 @@ pub fn register(registrations: fn() -> Vec<Registration>) {
 fn define_all(registrations: &[Registration]) -> Result<()> {
     let version = || Loader::guest().map_or("", |library| library.version());
     Loader::guest()?;
+    // Learning this runs ops on real tensors, which a tracer would later refuse.
+    boxed::bool_tag()?;
     let schemas = registrations.iter().map(|each| each.kernel.schema()).collect::<Result<Vec<Schema>>>()?;
     for (index, schema) in schemas.iter().enumerate() {
         let name = schema.full_name();
