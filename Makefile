@@ -9,7 +9,7 @@ WITH_TORCH = OPFORGE_LIBTORCH="$$($(PYTHON) scripts/install_torch.py $(TORCH) $(
 WITH_TEST_TORCH = $(call WITH_TORCH,$(TEST_PACKAGES))
 TORCH_BIN = "$$OPFORGE_LIBTORCH"/../../../../../bin
 
-.PHONY: demo test bench generate lint
+.PHONY: demo test sweep bench generate lint
 
 demo:
 	@cargo build --release --bin opforge --example digits
@@ -18,7 +18,12 @@ demo:
 
 test:
 	@$(WITH_TEST_TORCH) && \
-	cargo test --workspace --all-features $(if $(filter $(PINNED),$(TORCH)),,-- --skip pinned_release)
+	cargo test --workspace --all-features $(if $(filter $(PINNED),$(TORCH)),,-- --skip pinned_release) \
+	$(if $(filter $(PINNED),$(TORCH)),&& cargo test --workspace --all-features --test sweep)
+
+sweep:
+	@$(WITH_TEST_TORCH) && SWEEP_CALLS=100 cargo test --workspace --all-features --test sweep && \
+	cargo test --release --test threads ten_million
 
 bench:
 	@$(WITH_TEST_TORCH) && $(TORCH_BIN)/python benches/run.py $(SUITES)

@@ -53,10 +53,21 @@ impl Recording {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
-        self.lines.lines().map(|line| {
-            let line: Json = serde_json::from_str(line).unwrap();
-            Call { blob: span(&self.storages, &line["blob"]), line }
-        })
+        self.lines.lines().map(|line| self.call(line))
+    }
+
+    pub fn call(&self, line: &str) -> Call<'_> {
+        let line: Json = serde_json::from_str(line).unwrap();
+        Call { blob: span(&self.storages, &line["blob"]), line }
+    }
+
+    /// The calls that gave a result, unparsed.
+    pub fn valid_lines_by_op(&self) -> HashMap<&str, Vec<&str>> {
+        let mut by_op = HashMap::<_, Vec<_>>::new();
+        for line in self.lines.lines().filter(|line| !line.contains("\"error\": ")) {
+            by_op.entry(line.split('"').nth(3).unwrap()).or_default().push(line);
+        }
+        by_op
     }
 }
 

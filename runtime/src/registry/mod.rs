@@ -4,6 +4,7 @@
 //! the arguments. Typed wrappers are the same path with one route, which their [`declaration`] keeps.
 
 pub(crate) mod cache;
+mod checks;
 pub(crate) mod closures;
 mod convert;
 #[allow(missing_docs, reason = "only the macros use it")]

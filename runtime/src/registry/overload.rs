@@ -1,5 +1,6 @@
 //! One entry of the table: a schema, and the kernel behind it.
 
+use super::checks::{self, Rule};
 use super::convert::{self, Conversion};
 use super::declaration;
 use super::effects::Effects;
@@ -24,6 +25,7 @@ pub struct Overload {
     /// For each parameter, its default, or `Arg::Default` if it has none.
     pub(super) defaults: Box<[Arg<'static>]>,
     effects: Effects,
+    rules: Box<[Rule]>,
     hazard: Option<&'static str>,
     /// Rust kernels, which come before the implementation.
     kernels: Kernels,
@@ -111,6 +113,7 @@ impl Overload {
             exact,
             defaults,
             effects: Effects::of(&schema),
+            rules: checks::of(&schema),
             hazard,
             kernels: Kernels::default(),
             implementation,
@@ -221,6 +224,7 @@ impl Overload {
     #[inline(never)]
     pub(super) fn run_beneath(&self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         match &self.implementation {
+            Implementation::Symbol(_, plan) if !self.rules.is_empty() => self.run_checked(plan, args, other),
             Implementation::Symbol(_, plan) => {
                 let _held = self.effects.claim(args)?;
                 plan.call(args, other)
@@ -228,6 +232,15 @@ impl Overload {
             Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args, other),
             Implementation::Rust => Err(kernels::none_serves(self.kernels.current(), args)),
         }
+    }
+
+    #[inline(never)]
+    fn run_checked(&self, plan: &Plan, args: &[Arg], other: &mut Value) -> Result<Reply> {
+        let held = self.effects.claim(args)?;
+        checks::before(&self.rules, &self.schema, args)?;
+        let result = Reply::receive(|other| plan.call(args, other), Ok)?;
+        drop(held);
+        checks::after(&self.rules, &result).map(|()| Reply::new(result, other))
     }
 
     #[inline(never)]
