@@ -131,3 +131,41 @@ fn passing_a_large_tensor_by_name_keeps_memory_flat() -> Result<()> {
     assert!(common::resident_bytes() < before + (2 << 20));
     Ok(())
 }
+
+#[test]
+fn ten_million_calls_and_a_million_errors_leave_memory_flat() -> Result<()> {
+    let _turn = TURN.lock();
+    let (x, weight) = (Tensor::ones([2, 2], ())?, Tensor::ones([2, 2], ())?.set_requires_grad(true)?);
+    let rounds = |count| {
+        (0..count).try_for_each(|_| {
+            let halves = call!("split", (&x + &x)?.relu()?, 1)?;
+            call!("cat", halves, dim = 1)?;
+            (&weight * 2)?.t()?.sum()?.item::<f32>()?;
+            call!("div_", &x, 1, rounding_mode = "floor")?;
+            x.to_vec::<f32>()?;
+            assert!(x.transpose(0, 9).is_err());
+            Ok::<_, opforge::Error>(())
+        })
+    };
+    rounds(2000)?;
+    let before = common::resident_bytes();
+    // The name's counts take minutes unoptimised: `make sweep` runs them.
+    rounds(if cfg!(debug_assertions) { 20_000 } else { 1_000_000 })?;
+    assert!(common::resident_bytes() < before + (1 << 20));
+    Ok(())
+}
+
+#[test]
+fn freed_memory_returns_to_the_system() -> Result<()> {
+    let _turn = TURN.lock();
+    let before = common::resident_bytes();
+    drop(Tensor::ones([1 << 27], ())?);
+    // The allocator gives pages back a moment later, when it is next used.
+    let is_returned = (0..100).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        drop(Tensor::ones([1 << 20], ()).unwrap());
+        common::resident_bytes() < before + (128 << 20)
+    });
+    assert!(is_returned);
+    Ok(())
+}

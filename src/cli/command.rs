@@ -32,6 +32,7 @@ pub fn command() -> Command {
         .arg(file("out", "Write the result to a .npy or .safetensors file").conflicts_with("json"))
         .after_help(CALL_HELP);
     let plugin = file("plugin", "Load a library of ops first; repeatable").action(ArgAction::Append);
+    let shell = Arg::new("SHELL").required(true).value_parser(value_parser!(clap_complete::Shell));
     Command::new("opforge")
         .about("PyTorch's operators, by name")
         .version(env!("CARGO_PKG_VERSION"))
@@ -42,6 +43,15 @@ pub fn command() -> Command {
         .subcommands([list, describe, call])
         // As a global option, those after the subcommand would replace those before it.
         .mut_subcommands(|command| command.arg(plugin.clone()))
+        .subcommand(Command::new("completions").about("Print a shell's completion script").arg(shell))
+}
+
+pub fn completions(matches: &ArgMatches) -> Vec<u8> {
+    let mut script = Vec::new();
+    if let Some(&shell) = matches.get_one::<clap_complete::Shell>("SHELL") {
+        clap_complete::generate(shell, &mut command(), "opforge", &mut script);
+    }
+    script
 }
 
 pub fn parse() -> ArgMatches {

@@ -32,7 +32,9 @@ fn main() -> ExitCode {
 
 fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
     let levels = std::iter::once(matches).chain(matches.subcommand().map(|(_, inner)| inner));
-    for plugin in levels.filter_map(|level| level.get_many::<std::path::PathBuf>("plugin")).flatten() {
+    for plugin in
+        levels.filter_map(|level| level.try_get_many::<std::path::PathBuf>("plugin").ok()?).flatten()
+    {
         opforge::load_plugin(plugin)?;
     }
     match matches.subcommand() {
@@ -40,6 +42,9 @@ fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
         Some(("list", matches)) => inspect::list(matches, out).map(|()| ExitCode::SUCCESS),
         Some(("describe", matches)) => inspect::describe(matches, out).map(|()| ExitCode::SUCCESS),
         Some(("call", matches)) => call::run(matches, out),
+        Some(("completions", matches)) => {
+            Ok(out.write_all(&command::completions(matches)).map(|()| ExitCode::SUCCESS)?)
+        }
         _ => Ok(ExitCode::FAILURE),
     }
 }

@@ -78,3 +78,8 @@ pub fn build(package: &str, profile: &str) -> PathBuf {
     ]));
     Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(if profile == "dev" { "debug" } else { profile })
 }
+
+/// How many times over the seeded tests run: `OPFORGE_SEEDS`, or once.
+pub fn seeds() -> u64 {
+    std::env::var("OPFORGE_SEEDS").map_or(1, |count| count.parse().unwrap())
+}

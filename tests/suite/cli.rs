@@ -148,3 +148,10 @@ fn call_reads_and_writes_files() -> Result<()> {
     assert_eq!(io::read_npy(folder.path().join("x y.npy"))?.to_vec::<f32>()?, [6., 2.]);
     Ok(())
 }
+
+#[test]
+fn completions_need_no_libtorch() {
+    let script = common::stdout(opforge(&["completions", "bash"]).env_clear());
+    let ask = "COMP_WORDS=(opforge des); COMP_CWORD=1; _opforge opforge des opforge; echo $COMPREPLY";
+    assert_eq!(common::stdout(Command::new("bash").arg("-c").arg(script + ask)), "describe\n");
+}

@@ -123,7 +123,7 @@ fn check(name: &str, overload: &Overload, seed: u64) -> Result<bool, String> {
 #[test]
 fn kernels_give_libtorchs_answers_or_decline() {
     let _turn = TURN.lock();
-    let seeds = std::env::var("OPFORGE_SEEDS").map_or(150, |count| count.parse().unwrap());
+    let seeds = 150 * common::seeds();
     let mut failures = BTreeMap::new();
     for (name, overload) in TUNED.iter() {
         let outcomes = (0..seeds)

@@ -56,6 +56,10 @@ struct Tenancy;
 impl Drop for Tenancy {
     fn drop(&mut self) {
         let Some(seat) = SEAT.take() else { return };
+        // The main thread ends here only on its way out of the process, just before the exit handlers.
+        if os::is_main_thread() {
+            os::guard_exit();
+        }
         super::stripes::leave_thread();
         let mut state = STATE.lock();
         state.taken.retain(|taken| !std::ptr::eq(*taken, seat));
@@ -67,6 +71,11 @@ impl Drop for Tenancy {
 #[inline(always)]
 pub fn seat() -> &'static Seat {
     SEAT.get().unwrap_or_else(take_seat)
+}
+
+/// Whether a thread other than this one has called an op, and has not ended.
+pub fn has_other_threads() -> bool {
+    STATE.try_lock().is_none_or(|state| state.taken.len() > usize::from(SEAT.get().is_some()))
 }
 
 #[cold]

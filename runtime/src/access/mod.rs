@@ -8,7 +8,7 @@
 //!   waits for the user's code.
 
 mod borrows;
-mod gate;
+pub mod gate;
 mod stripes;
 
 pub use borrows::Borrow;

@@ -109,6 +109,7 @@ impl Loader {
         let wanted =
             self.mimalloc.unwrap_or_else(|| std::env::var_os("OPFORGE_MIMALLOC").is_none_or(|v| v != "0"));
         let mimalloc = is_host && wanted && allocator::install().map_err(refused)?;
+        os::guard_exit();
         Ok(Library { path, source, is_host, mimalloc, cuda, version: OnceCell::new() })
     }
 }

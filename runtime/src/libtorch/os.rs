@@ -94,6 +94,32 @@ mod target {
         membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     }
 
+    /// Has `exit` end the process at once, if other threads may be inside libtorch: its static destructors
+    /// would free what they use. Handlers run last first, so the later this is called, the more it skips.
+    pub fn guard_exit() {
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(libc::c_int, usize), argument: usize) -> libc::c_int;
+        }
+        extern "C" fn handler(status: libc::c_int, _: usize) {
+            if crate::access::gate::has_other_threads() {
+                // SAFETY: a null stream means all of C's. Rust's standard output has been flushed already.
+                unsafe {
+                    libc::fflush(std::ptr::null_mut());
+                    libc::_exit(status)
+                }
+            }
+        }
+        if is_in_executable(handler as *const () as usize) {
+            // SAFETY: code in the executable is never unloaded.
+            unsafe { on_exit(handler, 0) };
+        }
+    }
+
+    pub fn is_main_thread() -> bool {
+        // SAFETY: neither call has preconditions.
+        unsafe { libc::gettid() == libc::getpid() }
+    }
+
     pub use libmimalloc_sys::{mi_any_heap_contains, mi_free, mi_malloc_aligned};
 }
 
@@ -136,6 +162,10 @@ mod target {
         false
     }
     pub fn fence_every_thread() {}
+    pub fn guard_exit() {}
+    pub fn is_main_thread() -> bool {
+        false
+    }
     pub unsafe extern "C" fn mi_free(_: *mut c_void) {}
     pub unsafe fn mi_any_heap_contains(_: *const c_void) -> bool {
         false
