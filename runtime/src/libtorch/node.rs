@@ -91,13 +91,14 @@ fn wire(tensors: &[Tensor]) -> Result<Vec<Option<Tensor>>> {
     let stand_in = word(STAND_IN.get_or_init(|| std::array::from_fn(|at| [word(c""), 0][at % 2])));
     let apply = symbol!(c"_ZN5torch8autograd12DelayedError5applyEOSt6vectorIN2at6TensorESaIS4_EE");
     let attempt = |shift: u64| {
-        let (mut inputs, mut outputs) =
-            (StdVector::try_from_iter(tensors.iter().cloned().map(Ok))?, StdVector::empty());
+        let mut inputs = StdVector::try_from_iter(tensors.iter().cloned().map(Ok))?;
+        // If it throws, it has destroyed the result already.
+        let mut outputs = ManuallyDrop::new(StdVector::empty());
         // SAFETY: as above. It returns a vector of tensors.
         unsafe {
             apply
-                .call(&[out(&mut outputs), stand_in + shift, out(&mut inputs)])
-                .map(|_| take_tensors(outputs))
+                .call(&[out(&mut *outputs), stand_in + shift, out(&mut inputs)])
+                .map(|_| take_tensors(ManuallyDrop::into_inner(outputs)))
         }
     };
     attempt(*SHIFT.get_or_try_init(|| attempt(0).map(|_| 0).or_else(|_| attempt(8).map(|_| 8)))?)
