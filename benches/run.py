@@ -3,12 +3,13 @@
 import sys
 
 import calls
+import cublas
 import kernels
 import plugins
 import startup
 import training
 
-SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "build": startup.run_build}
+SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "build": startup.run_build, "cublas": cublas.run}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["calls", "startup"]:

@@ -39,6 +39,7 @@ pub use value::{
 
 /// For crates that add a back end, as `opforge-cuda` does.
 pub mod native {
+    pub use crate::libtorch::cuda;
     pub use crate::libtorch::discover::variable;
     pub use crate::libtorch::memory::adopt_memory;
     pub use crate::libtorch::os::SharedLibrary;

@@ -11,6 +11,7 @@ pub(crate) mod boxed;
 pub(crate) mod callback;
 pub(crate) mod convention;
 mod cpp_type;
+pub mod cuda;
 mod cxx;
 pub(crate) mod discover;
 pub(crate) mod dispatcher;
