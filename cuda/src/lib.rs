@@ -1,24 +1,26 @@
-//! CUDA devices and cuBLAS. Use it as `opforge::cuda`.
+//! CUDA devices and cuBLAS. Use it as `opforge::cuda`. The guide is `docs/cublas.md`.
 //!
 //! It uses only what any plugin crate can use.
 
 // The macros name everything through `::opforge`.
 extern crate opforge_runtime as opforge;
 
+/// Calls an ATen op that returns one tensor.
+macro_rules! aten {
+    ($($call:tt)*) => {
+        opforge::call!($($call)*).and_then(opforge::Value::into_tensor)
+    };
+}
+
+pub mod blas;
+mod device;
+mod graph;
 mod library;
+pub mod matrix;
+mod stream;
 
-pub use library::{Cublas, cublas};
-
-use opforge::{Result, ensure};
-
-/// How many GPUs libtorch can use. The error says what is missing: the driver, a CUDA build of torch, or a GPU.
-pub fn device_count() -> Result<usize> {
-    let count = opforge::native::cuda_device_count()?;
-    ensure!(count > 0, Load, "the NVIDIA driver reports no usable GPU");
-    Ok(count)
-}
-
-/// Whether `Device::Cuda(0)` works.
-pub fn is_available() -> bool {
-    device_count().is_ok()
-}
+pub use blas::context::with_tf32;
+pub use device::{Properties, device_count, empty_cache, is_available, properties, synchronize};
+pub use graph::Graph;
+pub use library::{Cublas, cublas, load_cublas};
+pub use stream::Stream;

@@ -11,35 +11,44 @@ use std::path::{Path, PathBuf};
 const FILES: [&str; 2] = ["libcublas.so.13", "libcublas.so.12"];
 const GET_PROPERTY: &CStr = c"cublasGetProperty";
 
+/// Only the tests' CPU stand-in exports this. It is told of each buffer, so that it can catch an overrun.
+const STAND_IN_BUFFER: &CStr = c"opforge_stand_in_buffer";
+
+static CUBLAS: OnceCell<Cublas> = OnceCell::new();
+
 /// The loaded libcublas.
 pub struct Cublas {
     shared: SharedLibrary,
     path: PathBuf,
+    pub(crate) stand_in: Option<extern "C" fn(usize, usize)>,
 }
 
 /// Loads libcublas, unless it is loaded already. It needs no driver, no GPU and no libtorch.
+#[inline]
 pub fn cublas() -> Result<&'static Cublas> {
-    static CUBLAS: OnceCell<Cublas> = OnceCell::new();
-    CUBLAS.get_or_try_init(|| {
-        let shared = open()?;
-        let path =
-            shared.file_of(GET_PROPERTY).ok_or_else(|| error!(Load, "the library is not libcublas"))?;
-        Ok(Cublas { shared, path })
+    CUBLAS.get_or_try_init(|| match variable("OPFORGE_LIBCUBLAS") {
+        Some(place) => Cublas::chosen(&chosen_file("OPFORGE_LIBCUBLAS", &place)?),
+        None => Cublas::found(search()?),
     })
 }
 
-fn open() -> Result<SharedLibrary> {
-    if let Some(place) = variable("OPFORGE_LIBCUBLAS") {
-        let missing = || {
-            error!(
-                Load,
-                "OPFORGE_LIBCUBLAS is {}, but there is no {} there",
-                place.display(),
-                FILES.join(" or ")
-            )
-        };
-        return open_file(&library_at(&place).ok_or_else(missing)?);
-    }
+/// Loads libcublas from here and nowhere else: the file, its folder, or an installation.
+///
+/// It is an error if another copy is in use already.
+pub fn load_cublas(place: impl AsRef<Path>) -> Result<&'static Cublas> {
+    let file = chosen_file("the path", place.as_ref())?;
+    let loaded = CUBLAS.get_or_try_init(|| Cublas::chosen(&file))?;
+    ensure!(loaded.path == file.canonicalize()?, Load, "{} is loaded already", loaded.path.display());
+    Ok(loaded)
+}
+
+fn chosen_file(source: &str, place: &Path) -> Result<PathBuf> {
+    library_at(place).ok_or_else(|| {
+        error!(Load, "{source} is {}, but there is no {} there", place.display(), FILES.join(" or "))
+    })
+}
+
+fn search() -> Result<SharedLibrary> {
     // libtorch's CUDA library links to a copy, so it goes first and we share that one.
     let torch = opforge::library().ok();
     if let Some(resident) = FILES.iter().find_map(|file| SharedLibrary::resident(file.as_ref())) {
@@ -82,6 +91,30 @@ fn open_file(path: &Path) -> Result<SharedLibrary> {
 }
 
 impl Cublas {
+    /// A library that was searched for is never given host memory, whatever it exports.
+    fn found(shared: SharedLibrary) -> Result<Cublas> {
+        let path =
+            shared.file_of(GET_PROPERTY).ok_or_else(|| error!(Load, "the library is not libcublas"))?;
+        let cublas = Cublas { shared, path, stand_in: None };
+        // Before 11, `cublasGemmEx` took another enum.
+        let version = cublas.version()?;
+        let is_recent = version.split('.').next().and_then(|major| major.parse().ok()) >= Some(12);
+        ensure!(is_recent, Load, "{} is release {version}: 12 or later is needed", cublas.path.display());
+        Ok(cublas)
+    }
+
+    fn chosen(file: &Path) -> Result<Cublas> {
+        let cublas = Cublas::found(open_file(file)?)?;
+        // SAFETY: this is the stand-in's prototype.
+        let typed = |address| unsafe { std::mem::transmute::<usize, extern "C" fn(usize, usize)>(address) };
+        Ok(Cublas { stand_in: cublas.shared.address(STAND_IN_BUFFER).map(typed), ..cublas })
+    }
+
+    /// Whether this is the tests' CPU stand-in, which takes CPU tensors and no others.
+    pub fn is_stand_in(&self) -> bool {
+        self.stand_in.is_some()
+    }
+
     /// The library's file.
     pub fn path(&self) -> &Path {
         &self.path

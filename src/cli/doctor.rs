@@ -1,6 +1,6 @@
 //! `opforge doctor`.
 
-use opforge::{Result, Tensor, cuda, ensure};
+use opforge::{Device, Result, Tensor, cuda, ensure};
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -25,12 +25,26 @@ pub fn run(out: &mut impl Write) -> Result<ExitCode> {
     let works = cpu.is_ok();
     if opforge::library().is_ok() {
         row("cpu", cpu)?;
-        let names = |count| Vec::from_iter((0..count).map(|index| format!("cuda:{index}"))).join(", ");
-        row("cuda", cuda::device_count().map(names))?;
+        row("cuda", cuda::device_count().and_then(describe_gpus))?;
     }
-    row(
-        "libcublas",
-        cuda::cublas().and_then(|cublas| Ok(format!("{} at {}", cublas.version()?, cublas.path().display()))),
-    )?;
+    let cublas = cuda::cublas().and_then(|cublas| {
+        let note = if cublas.is_stand_in() { " (the tests' CPU stand-in)" } else { "" };
+        Ok(format!("{} at {}{note}", cublas.version()?, cublas.path().display()))
+    });
+    let has_cublas = cublas.is_ok();
+    row("libcublas", cublas)?;
+    if has_cublas {
+        row("cublas", cuda::blas::Handle::new().map(|_| "makes a handle".to_owned()))?;
+    }
     Ok(if works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn describe_gpus(count: usize) -> Result<String> {
+    let lines = (0..count).map(|index| {
+        let device = Device::Cuda(index as u8);
+        let cuda::Properties { name, capability: (major, minor), total_memory, .. } =
+            cuda::properties(device)?;
+        Ok(format!("{device}: {name}, compute capability {major}.{minor}, {} MiB", total_memory >> 20))
+    });
+    Ok(lines.collect::<Result<Vec<_>>>()?.join("\n"))
 }
