@@ -1,0 +1,66 @@
+//! `opforge run`.
+
+use crate::eager::assert_close;
+use crate::exports::{PRETRAINED, SMALL, small_path};
+use opforge::{Result, io};
+use std::path::Path;
+use std::process::Command;
+
+/// Whether it succeeded, what it printed, and what it printed to standard error.
+fn run(model: &Path, folder: &Path, arguments: &[&str]) -> (bool, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_opforge"));
+    let output = command.arg("run").arg(model).args(arguments).current_dir(folder).output().unwrap();
+    (
+        output.status.success(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[test]
+fn with_no_input_it_prints_the_signature() {
+    let (succeeded, signature, _) = run(&small_path("lstm"), &SMALL, &[]);
+    let outputs = "output.0: float32[3, 4]\n  output.1.0: float32[1, 4]\n  output.1.1: float32[1, 4]";
+    assert_eq!(
+        (succeeded, signature),
+        (true, format!("inputs:\n  x: float32[3, 8]\noutputs:\n  {outputs}\n"))
+    );
+}
+
+#[test]
+fn it_reads_and_writes_safetensors() -> Result<()> {
+    let (folder, inputs) = (tempfile::tempdir()?, PRETRAINED.join("minilm.three.inputs.safetensors"));
+    let arguments = [inputs.to_str().unwrap(), "--out", "out.safetensors"];
+    assert_eq!(
+        run(&PRETRAINED.join("minilm.pt2"), folder.path(), &arguments),
+        (true, String::new(), String::new())
+    );
+    let ours = io::read_safetensors(folder.path().join("out.safetensors"))?;
+    for (name, theirs) in io::read_safetensors(PRETRAINED.join("minilm.three.outputs.safetensors"))? {
+        assert_close(&ours[&name], &theirs, &name);
+    }
+    Ok(())
+}
+
+#[test]
+fn it_takes_npy_files_and_profiles() -> Result<()> {
+    let (folder, recorded) = (tempfile::tempdir()?, io::read_safetensors(SMALL.join("mlp.safetensors"))?);
+    io::write_npy(folder.path().join("x.npy"), &recorded["in.0.0"])?;
+    let (succeeded, _, profile) =
+        run(&small_path("mlp"), folder.path(), &["input=x.npy", "--out", "y.npy", "--profile"]);
+    assert!(succeeded && profile.contains("2  aten::linear"), "{profile}");
+    assert_close(&io::read_npy(folder.path().join("y.npy"))?, &recorded["out.0.0"], "y.npy");
+    let (succeeded, _, error) = run(&small_path("mlp"), folder.path(), &["image=x.npy"]);
+    assert!(!succeeded && error.contains("no input `image`") && error.contains("input: float32["), "{error}");
+    Ok(())
+}
+
+#[test]
+fn it_prints_outputs_by_name() {
+    let arguments = ["[1.0, 1, 1, 1, 1]", "pair.short=[2.0, 4]", "count=4"];
+    let (succeeded, printed, error) = run(&small_path("structured"), &SMALL, &arguments);
+    assert!(
+        succeeded && printed.starts_with("total: ") && printed.ends_with("parts.1: None\nrows: 2\n"),
+        "{printed}{error}"
+    );
+}
