@@ -4,11 +4,12 @@ import sys
 
 import calls
 import kernels
+import models
 import plugins
 import startup
 import training
 
-SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "build": startup.run_build}
+SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "models": models.run, "build": startup.run_build}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["calls", "startup"]:

@@ -6,6 +6,8 @@ pub mod io;
 #[cfg(feature = "cuda")]
 pub use opforge_cuda as cuda;
 pub use opforge_ops as ops;
+#[cfg(feature = "models")]
+pub use opforge_program::{self as program, Program};
 pub use opforge_runtime::*;
 #[cfg(feature = "tuned")]
 pub use opforge_tuned as tuned;

@@ -40,7 +40,7 @@ pub use value::{
 /// For crates that add a back end, as `opforge-cuda` does.
 pub mod native {
     pub use crate::libtorch::discover::variable;
-    pub use crate::libtorch::memory::adopt_memory;
+    pub use crate::libtorch::memory::{adopt_memory, wrapped_number};
     pub use crate::libtorch::os::SharedLibrary;
     pub use crate::libtorch::state::cuda_device_count;
 }

@@ -63,7 +63,7 @@ impl Request {
     }
 }
 
-fn from_word(word: &str) -> Result<Value> {
+pub fn from_word(word: &str) -> Result<Value> {
     let text = word.trim();
     match serde_json::from_str(text) {
         Ok(json) => from_json(json),

@@ -38,7 +38,7 @@ pub fn command() -> Command {
         .subcommand_required(true)
         .arg(file("plugin", "Load a library of ops first; repeatable").action(ArgAction::Append).global(true))
         .subcommand(Command::new("doctor").about("Check libtorch, libcublas and the devices"))
-        .subcommands([list, describe, call])
+        .subcommands([list, describe, call, crate::run::command()])
 }
 
 pub fn parse() -> ArgMatches {

@@ -6,6 +6,7 @@ mod command;
 mod doctor;
 mod inspect;
 mod reply;
+mod run;
 
 use clap::ArgMatches;
 use opforge::Result;
@@ -39,6 +40,7 @@ fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
         Some(("list", matches)) => inspect::list(matches, out).map(|()| ExitCode::SUCCESS),
         Some(("describe", matches)) => inspect::describe(matches, out).map(|()| ExitCode::SUCCESS),
         Some(("call", matches)) => call::run(matches, out),
+        Some(("run", matches)) => run::run(matches, out).map(|()| ExitCode::SUCCESS),
         _ => Ok(ExitCode::FAILURE),
     }
 }
