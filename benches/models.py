@@ -80,8 +80,8 @@ def lengthened(archive: Path, nodes: int) -> Path:
 def run() -> None:
     ours = drivers.cargo_build("--manifest-path", drivers.ROOT / "benches/driver/Cargo.toml", "--bin", "time-model")
     driver, python = ours["time-model"], [sys.executable, str(drivers.ROOT / "benches/peers/time_model.py")]
-    real = exported("scripts/export_models.py", "torchvision", "timm", "transformers")
-    mlp = exported("tests/python/export_small.py", "torchvision") / "mlp.pt2"
+    real = exported("scripts/export_models.py", "torchvision==0.29.2", "timm==1.0.32", "transformers==5.27.1")
+    mlp = exported("tests/python/export_small.py", "torchvision==0.29.2") / "mlp.pt2"
     drivers.WORK.mkdir(exist_ok=True)
     save_file({"input": torch.randn(1, 8)}, mlp_input := drivers.WORK / "mlp.safetensors")
     cases = [(mlp, mlp_input)]

@@ -98,7 +98,7 @@ impl Compiler {
                 Operator::named(&source.target).ok_or_else(|| error!(NotImplemented, "it is not an op"))?;
             (Action::Arithmetic(operator), scope.operands(&mut source.inputs.iter().map(|input| &input.arg))?)
         };
-        Ok(Node { action, operands, results: Vec::new(), frees: Vec::new(), origin: origin(source) })
+        Ok(Node::new(action, operands, origin(source)))
     }
 
     fn op(&mut self, target: &str) -> Result<(Op, &'static Schema)> {

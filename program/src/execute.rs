@@ -1,6 +1,7 @@
 //! Walks a graph.
 
 use crate::graph::{Action, Control, Graph, ListOf, Node, Operand};
+use crate::onednn::Shortcut;
 use crate::operands::as_tensor;
 use crate::profile::Profile;
 use crate::symbolic::is_true;
@@ -56,10 +57,10 @@ impl Frame<'_> {
 
     fn step(&mut self, node: &Node, profile: Option<&mut Profile>) -> Result<()> {
         let result = match (&node.action, profile) {
-            (Action::Call(op, _), None) => self.call(*op, &node.operands)?,
+            (Action::Call(op, _), None) => self.call(*op, node)?,
             (Action::Call(op, schema), Some(profile)) => {
                 let start = Instant::now();
-                let result = self.call(*op, &node.operands)?;
+                let result = self.call(*op, node)?;
                 profile.add(schema, start.elapsed());
                 result
             }
@@ -79,8 +80,11 @@ impl Frame<'_> {
         Ok(())
     }
 
-    fn call(&self, op: Op, operands: &[Operand]) -> Result<Value> {
-        let mut made = SmallVec::<[Value; 4]>::new();
+    fn call(&self, op: Op, node: &Node) -> Result<Value> {
+        if let Some(result) = node.shortcut.as_deref().and_then(|shortcut| self.take(shortcut)) {
+            return Ok(result);
+        }
+        let (operands, mut made) = (&node.operands, SmallVec::<[Value; 4]>::new());
         for operand in operands.iter().filter(|each| matches!(each, Operand::Number(_) | Operand::List(..))) {
             made.push(self.evaluate(operand)?);
         }
@@ -92,6 +96,12 @@ impl Frame<'_> {
             Operand::Number(_) | Operand::List(..) => made.next().map_or(Arg::None, Value::as_arg),
         }));
         op.call_with(&args, &[])
+    }
+
+    fn take(&self, shortcut: &Shortcut) -> Option<Value> {
+        let tensor =
+            |&slot: &usize| if let Value::Tensor(tensor) = self.get(slot) { Some(tensor) } else { None };
+        shortcut.call(&shortcut.slots.iter().map(tensor).collect::<Option<Vec<_>>>()?)
     }
 
     fn store(&mut self, result: Value, slots: &[Option<usize>], count: &mut usize) {

@@ -75,6 +75,7 @@ impl Expression {
                 let (sign, parts) =
                     (operator.sign(), Vec::from_iter(operands.iter().map(|each| each.spell(names))));
                 match INFIX.iter().any(|(infix, _)| *infix == sign) {
+                    true if parts.len() == 1 => format!("{sign}{}", parts[0]),
                     true => format!("({})", parts.join(&format!(" {sign} "))),
                     false => format!("{sign}({})", parts.join(", ")),
                 }

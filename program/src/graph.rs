@@ -1,5 +1,6 @@
 //! A graph that is ready to run: every op is resolved, and every name is the index of a slot.
 
+use crate::onednn::Shortcut;
 use crate::symbolic::Operator;
 use opforge_runtime::schema::Schema;
 use opforge_runtime::{DType, Device, Op, Value};
@@ -17,6 +18,8 @@ pub struct Node {
     pub action: Action,
     /// For an op, one for each parameter of its schema, up to the last that is given.
     pub operands: Vec<Operand>,
+    /// A quicker way to the same result, which is tried first.
+    pub shortcut: Option<Box<Shortcut>>,
     /// Where each leaf of the result goes.
     pub results: Vec<Option<usize>>,
     /// The slots that no later node needs.
@@ -75,6 +78,10 @@ impl Operand {
 }
 
 impl Node {
+    pub fn new(action: Action, operands: Vec<Operand>, origin: String) -> Node {
+        Node { action, operands, shortcut: None, results: Vec::new(), frees: Vec::new(), origin }
+    }
+
     pub fn for_each_input(&self, visit: &mut dyn FnMut(usize)) {
         self.operands.iter().for_each(|operand| operand.for_each_slot(visit));
     }

@@ -15,6 +15,7 @@ mod expression;
 mod format;
 mod graph;
 mod names;
+mod onednn;
 mod operands;
 mod optimize;
 mod outputs;

@@ -62,6 +62,9 @@ impl Plan {
         }
         let constant_nodes = optimize::hoist_constants(&mut graph, &metas, &mut is_constant, is_written);
         optimize::reuse_buffers(&mut graph, &metas, &is_constant);
+        if device == Device::Cpu && std::env::var_os("OPFORGE_KERNELS").is_none_or(|value| value != "0") {
+            optimize::add_shortcuts(&mut graph, &metas, &is_constant, constant_nodes)?;
+        }
         graph.plan_frees();
         Ok(Plan {
             output_names: signature.outputs().iter().map(|port| port.name.clone()).collect(),

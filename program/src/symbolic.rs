@@ -11,7 +11,7 @@ pub enum Operator {
 
 use Operator::*;
 
-/// Each operator's spellings: as a node's target, in a guard's Python, and in a size's SymPy.
+/// Each operator's spellings: as a node's target, in a guard's Python, and in a size's SymPy. The first match wins.
 const SPELLINGS: [(Operator, &[&str]); 28] = [
     (Add, &["_operator.add", "+", "Add"]),
     (Sub, &["_operator.sub", "-"]),
@@ -32,7 +32,7 @@ const SPELLINGS: [(Operator, &[&str]); 28] = [
     (Le, &["_operator.le", "<="]),
     (Gt, &["_operator.gt", ">"]),
     (Ge, &["_operator.ge", ">="]),
-    (Neg, &["_operator.neg"]),
+    (Neg, &["_operator.neg", "-"]),
     (Pos, &["_operator.pos", "Integer"]),
     (Not, &["torch.sym_not", "not"]),
     (Trunc, &["math.trunc", "torch.sym_int", "int"]),

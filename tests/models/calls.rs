@@ -97,6 +97,19 @@ fn gradients_reach_inputs_except_through_no_grad() -> Result<()> {
 }
 
 #[test]
+fn convolutions_and_large_products_keep_gradients_autocast_and_layouts() -> Result<()> {
+    let (program, x) = (small("layouts"), Tensor::randn([2, 4, 10, 10], ())?);
+    let plain = program.run(&[&x])?;
+    assert!(plain.tensor("output.1")?.is_contiguous());
+    let low = opforge::autocast(Device::Cpu, DType::BFloat16, || program.run(&[&x]))?;
+    assert_eq!(low.tensor("output.0")?.dtype(), DType::BFloat16);
+    let recorded = program.run(&[&x.set_requires_grad(true)?])?.tensor("output.0")?;
+    assert_close(&recorded.detach()?, &plain.tensor("output.0")?, "with a gradient");
+    assert_eq!(opforge::autograd::grad(&recorded.sum()?, &[&x])?[0].shape(), x.shape());
+    Ok(())
+}
+
+#[test]
 fn a_profile_counts_the_ops_that_ran() -> Result<()> {
     let (program, x, mut profile) = (small("mlp"), rows(2), Profile::default());
     (0..3).try_for_each(|_| program.profile(&[Arg::Tensor(&x)], &[], &mut profile).map(drop))?;

@@ -62,7 +62,7 @@ macro_rules! small_models {
     )*};
 }
 
-small_models!(mlp symbolic branches loops wrappers selected guarded counter constants tied structured vision encoder lstm);
+small_models!(mlp symbolic branches loops wrappers selected guarded counter constants tied structured vision layouts encoder lstm);
 
 #[test]
 fn ops_from_a_plugin() -> Result<()> {

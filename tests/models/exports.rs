@@ -8,10 +8,17 @@ use std::sync::LazyLock;
 
 const SMALL_SCRIPT: &str = "tests/python/export_small.py";
 
-pub static SMALL: LazyLock<PathBuf> = LazyLock::new(|| exported(&[SMALL_SCRIPT, "2.16.0", "torchvision"]));
+pub static SMALL: LazyLock<PathBuf> =
+    LazyLock::new(|| exported(&[SMALL_SCRIPT, "2.16.0", "torchvision==0.29.2"]));
 pub static SMALL_FROM_2_11: LazyLock<PathBuf> = LazyLock::new(|| exported(&[SMALL_SCRIPT, "2.11.0"]));
 pub static PRETRAINED: LazyLock<PathBuf> = LazyLock::new(|| {
-    exported(&["scripts/export_models.py", "2.16.0", "torchvision", "timm", "transformers"])
+    exported(&[
+        "scripts/export_models.py",
+        "2.16.0",
+        "torchvision==0.29.2",
+        "timm==1.0.32",
+        "transformers==5.27.1",
+    ])
 });
 
 fn exported(arguments: &[&str]) -> PathBuf {

@@ -6,8 +6,17 @@ use opforge::{Arg, Program, Result};
 use serde_json::{Value as Json, json};
 
 /// None has a loop, which a mutation could make endless.
-const MODELS: [&str; 8] =
-    ["mlp", "symbolic", "branches", "wrappers", "guarded", "counter.decomposed", "constants", "structured"];
+const MODELS: [&str; 9] = [
+    "mlp",
+    "symbolic",
+    "branches",
+    "wrappers",
+    "guarded",
+    "counter.decomposed",
+    "constants",
+    "structured",
+    "layouts",
+];
 
 struct Random(u64);
 

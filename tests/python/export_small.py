@@ -108,6 +108,12 @@ def guarded(_: Model, x: Tensor) -> Tensor:
     return x + 1 if x.shape[0] % 5 != 0 else x - 1
 
 
+def layouts(self: Model, x: Tensor) -> Any:
+    inner = self.second(self.first(x).relu())
+    image = inner + self.second(inner)
+    return self.head(image.view(-1, 200)), image, self.second(inner).mean((2, 3), keepdim=True).view(-1)
+
+
 def lookup(self: Model, x: Tensor) -> Tensor:
     return self.head(self.table(x))
 
@@ -150,6 +156,8 @@ def main() -> None:
     )
     layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(True), nn.MaxPool2d(2), nn.Upsample(scale_factor=2.0)]
     record("vision", nn.Sequential(*layers, nn.GroupNorm(2, 8)).eval(), lambda n: (torch.randn(n, 3, 10, 10),))
+    parts = {"first": nn.Conv2d(4, 8, 3, 2, 2, 2, groups=2), "second": nn.Conv2d(8, 8, 1), "head": nn.Linear(200, 400)}
+    record("layouts", Model(layouts, **parts), lambda n: (torch.randn(n, 4, 10, 10),))
     encoder = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
     record("encoder", encoder, lambda n: (torch.randn(n, 5, 8),))
     record("lstm", Model(lambda self, x: self.lstm(x), lstm=nn.LSTM(8, 4)), lambda _: rows(3), None)

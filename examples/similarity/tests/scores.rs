@@ -11,7 +11,7 @@ fn stdout(command: &mut Command) -> String {
 
 #[test]
 fn ranks_as_python_does() {
-    let export = "scripts/cached_export.py scripts/export_models.py 2.16.0 torchvision timm transformers";
+    let export = "scripts/cached_export.py scripts/export_models.py 2.16.0 torchvision==0.29.2 timm==1.0.32 transformers==5.27.1";
     let folder = stdout(Command::new("python3").args(export.split(' ')).current_dir("../.."));
     let recorded = std::fs::read(Path::new(folder.trim()).join("similarity.json")).unwrap();
     let mut expected: Vec<(String, f64)> = serde_json::from_slice(&recorded).unwrap();
