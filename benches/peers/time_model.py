@@ -1,5 +1,6 @@
 """As `time-model`, in Python. Usage: time_model.py eager|exported MODEL.pt2 INPUTS.safetensors."""
 
+import importlib
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,9 @@ from safetensors.torch import load_file
 
 def load(how: str, archive: Path) -> Any:
     if how == "exported":
+        if archive.stem in ("minilm", "distilgpt2"):
+            # Python cannot load these archives without the classes of their outputs.
+            importlib.import_module("transformers.modeling_outputs")
         return torch.export.load(archive).module()
     if archive.stem == "mlp":
         return torch.nn.Sequential(torch.nn.Linear(8, 32), torch.nn.ReLU(), torch.nn.Linear(32, 4))

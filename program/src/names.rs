@@ -22,7 +22,7 @@ fn trees(module: &Module) -> Option<&Trees> {
 pub fn of_inputs(module: &Module) -> Option<Vec<Leaf>> {
     let (trees, mut leaves) = (trees(module)?, Vec::new());
     let root: Json = serde_json::from_str(&trees.in_spec).ok()?;
-    let [positional, keywords] = &children(&root[1])[..] else { return None };
+    let [positional, keywords] = children(&root[1]) else { return None };
     let names = trees.forward_arg_names.as_deref().unwrap_or_default().get(..children(positional).len())?;
     for (tree, name) in children(positional).iter().zip(names) {
         collect(module, tree, Leaf { name: name.clone(), source: format!("L['{name}']") }, &mut leaves)?;
