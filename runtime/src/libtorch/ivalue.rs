@@ -181,6 +181,7 @@ fn new_list(arg: Arg, item_type: &Type) -> Result<Handle> {
 /// The `c10::Type` of a list's items, which kernels check.
 fn type_object(ty: &Type, first: Option<&IValue>) -> Result<u64> {
     static OPTIONAL_TENSOR: once_cell::sync::OnceCell<u64> = once_cell::sync::OnceCell::new();
+    static OPTIONAL_SCALAR: once_cell::sync::OnceCell<u64> = once_cell::sync::OnceCell::new();
     let mut shared = [0u64; 2];
     // SAFETY: these follow the prototypes. A `shared_ptr` that comes back is left counted.
     unsafe {
@@ -190,6 +191,13 @@ fn type_object(ty: &Type, first: Option<&IValue>) -> Result<u64> {
                 let of_tensor = symbol!(c"_ZN3c1012OptionalType8ofTensorEv");
                 OPTIONAL_TENSOR
                     .get_or_try_init(|| of_tensor.call(&[out(&mut shared)]).map(|_| shared[0]))
+                    .copied()
+            }
+            (Type::Optional(inner), _) if **inner == Type::Scalar => {
+                let of = symbol!(c"_ZN3c1012OptionalType3getENS_4Type24SingletonOrSharedTypePtrIS1_EE");
+                let mut inner = [type_object(inner, None)?, 0];
+                OPTIONAL_SCALAR
+                    .get_or_try_init(|| of.call(&[out(&mut shared), out(&mut inner)]).map(|_| shared[0]))
                     .copied()
             }
             (Type::Int | Type::SymInt | Type::DType, _) => symbol!(c"_ZN3c107IntType3getEv").call(&[]),
