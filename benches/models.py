@@ -80,6 +80,8 @@ def lengthened(archive: Path, nodes: int) -> Path:
 def run() -> None:
     ours = drivers.cargo_build("--manifest-path", drivers.ROOT / "benches/driver/Cargo.toml", "--bin", "time-model")
     driver, python = ours["time-model"], [sys.executable, str(drivers.ROOT / "benches/peers/time_model.py")]
+    # The test environment is installed without bytecode, which would slow Python's start unfairly.
+    python = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={drivers.WORK / 'bytecode'}", *python]
     real = exported("scripts/export_models.py", "torchvision==0.29.2", "timm==1.0.32", "transformers==5.27.1")
     mlp = exported("tests/python/export_small.py", "torchvision==0.29.2") / "mlp.pt2"
     drivers.WORK.mkdir(exist_ok=True)
@@ -88,7 +90,10 @@ def run() -> None:
     cases += [(real / f"{n}.pt2", real / f"{n}.one.inputs.safetensors") for n in ("resnet18", "minilm", "distilgpt2")]
     starts, calls = [], []
     for files in cases:
-        Runner(driver, *files).stop()  # It puts the files in the page cache.
+        # A first start fills the page cache and Python's bytecode cache.
+        Runner(driver, *files).stop()
+        for how in ("exported", "eager"):
+            Runner(*python, how, *files).stop()
         loaded = Runner(*python, "exported", *files).stop()
         rust, eager = Runner(driver, *files), Runner(*python, "eager", *files)
         quickest = min(loaded.first_result, eager.first_result)

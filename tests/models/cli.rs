@@ -64,3 +64,19 @@ fn it_prints_outputs_by_name() {
         "{printed}{error}"
     );
 }
+
+/// A shortcut that fails falls back in silence, so only oneDNN's own log shows that it is taken.
+#[test]
+fn onednn_serves_products_and_channels_last_images() {
+    let log = |kernels| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_opforge"));
+        command.arg("run").arg(small_path("layouts")).arg("layouts.safetensors:in.0.0").current_dir(&*SMALL);
+        crate::common::stdout(command.env("ONEDNN_VERBOSE", "1").env("OPFORGE_KERNELS", kernels))
+    };
+    let serves = |log: String| {
+        let has_product = log.contains("cpu,inner_product") || log.contains("cpu,matmul");
+        (has_product, log.lines().any(|line| line.contains("cpu,convolution") && line.contains("acdb")))
+    };
+    assert_eq!(serves(log("1")), (true, true));
+    assert!(!serves(log("0")).0);
+}
