@@ -41,7 +41,7 @@ pub use value::{
 pub mod native {
     pub use crate::libtorch::cuda;
     pub use crate::libtorch::discover::variable;
-    pub use crate::libtorch::memory::adopt_memory;
+    pub use crate::libtorch::memory::{adopt_memory, wrapped_number};
     pub use crate::libtorch::os::SharedLibrary;
     pub use crate::libtorch::state::cuda_device_count;
 }

@@ -40,7 +40,7 @@ pub fn command() -> Command {
         .subcommand_required(true)
         .arg(plugin.clone())
         .subcommand(Command::new("doctor").about("Check libtorch, libcublas and the devices"))
-        .subcommands([list, describe, call])
+        .subcommands([list, describe, call, crate::run::command()])
         // As a global option, those after the subcommand would replace those before it.
         .mut_subcommands(|command| command.arg(plugin.clone()))
         .subcommand(Command::new("completions").about("Print a shell's completion script").arg(shell))

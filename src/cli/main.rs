@@ -6,6 +6,7 @@ mod command;
 mod doctor;
 mod inspect;
 mod reply;
+mod run;
 
 use clap::ArgMatches;
 use opforge::Result;
@@ -45,6 +46,7 @@ fn run(matches: &ArgMatches, out: &mut impl Write) -> Result<ExitCode> {
         Some(("completions", matches)) => {
             Ok(out.write_all(&command::completions(matches)).map(|()| ExitCode::SUCCESS)?)
         }
+        Some(("run", matches)) => run::run(matches, out).map(|()| ExitCode::SUCCESS),
         _ => Ok(ExitCode::FAILURE),
     }
 }
