@@ -31,7 +31,7 @@ pub fn resolve(spelling: &str) -> Result<Vec<Route>> {
         };
         let (mut routes, check) =
             (resolve(&alias.op)?, alias.check.map(|check| &*Box::leak(Box::new(check))));
-        routes.iter_mut().for_each(|route| route.check = check);
+        routes.iter_mut().for_each(|route| route.alias(check, &alias.defaults));
         return Ok(routes);
     }
     if overloads.len() > 1 && overloads.iter().any(|overload| overload.live().is_some()) {

@@ -32,7 +32,7 @@ pub struct Route {
     /// The fewest positional arguments that leave only defaults to fill in.
     enough: usize,
     /// What an alias asks of the arguments.
-    pub(super) check: Option<&'static Check>,
+    check: Option<&'static Check>,
 }
 
 /// Why arguments do not bind, whatever their types.
@@ -105,6 +105,17 @@ impl Route {
         let has_group = self.overload.schema().params.iter().any(|param| param.name == "pin_memory");
         let least = if has_group { self.least } else { most };
         Route { least, enough: self.enough.max(least), most, most_in_python: most, ..self.clone() }
+    }
+
+    /// Takes on an alias's check and defaults.
+    pub(super) fn alias(&mut self, check: Option<&'static Check>, defaults: &[(&str, Arg<'static>)]) {
+        self.check = check;
+        for (param, default) in self.overload.schema().params.iter().zip(&mut self.defaults) {
+            if let Some((_, given)) = defaults.iter().find(|(keyword, _)| *keyword == param.name) {
+                self.least -= usize::from(matches!(default, Arg::Default));
+                *default = *given;
+            }
+        }
     }
 
     pub(super) fn changes_defaults(&self) -> bool {

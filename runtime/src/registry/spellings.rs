@@ -19,6 +19,8 @@ pub struct Alias {
     pub op: String,
     /// What the name asks of the arguments, beyond the op's schema.
     pub check: Option<Check>,
+    /// Defaults that the name supplies, by keyword. A keyword that the op lacks is passed over.
+    pub defaults: Vec<(&'static str, Arg<'static>)>,
 }
 
 inventory::collect!(Spellings);
