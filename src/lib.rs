@@ -7,6 +7,8 @@ pub mod io;
 pub use opforge_cuda as cuda;
 pub use opforge_ops as ops;
 pub use opforge_runtime::*;
+#[cfg(feature = "th")]
+pub use opforge_th as th;
 #[cfg(feature = "tuned")]
 pub use opforge_tuned as tuned;
 
