@@ -21,44 +21,39 @@ fn locate(view: View, position: &[i64]) -> Result<usize> {
     Ok(position.iter().zip(view.strides()).map(|(at, stride)| at * stride).sum::<i64>() as usize)
 }
 
-/// `None` unless the element is one of TH's types, and simply lies in main memory.
-pub(crate) fn read_directly(tensor: &Tensor, position: &[i64]) -> Result<Option<Scalar>> {
+/// TH's types are read directly where they lie in main memory, and all else through ATen.
+#[inline(never)]
+pub(crate) fn get(tensor: &Tensor, position: &[i64]) -> Result<Scalar> {
     let tensors = [tensor];
     let open = Open::new(&tensors, &[])?;
     let view = open.input(0);
     let at = locate(view, position)?;
-    Ok(with_real!(view.dtype(), T => view.span::<T>().map(|span| span[at].into()), _ => None))
+    with_real!(view.dtype(), T => if let Some(span) = view.span::<T>() { return Ok(span[at].into()) }, _ => {});
+    drop(open);
+    view_of(tensor, position)?.scalar()
 }
 
-fn write_directly(tensor: &Tensor, position: &[i64], value: Scalar) -> Result<Option<()>> {
+#[inline(never)]
+fn set(tensor: &Tensor, position: &[i64], value: Scalar) -> Result<()> {
     let tensors = [tensor];
     let mut open = Open::new(&[], &tensors)?;
-    let at = locate(open.output(0), position)?;
+    let (at, dtype) = (locate(open.output(0), position)?, open.output(0).dtype());
     with_real!(
-        open.output(0).dtype(),
-        T => {
-            let value = cast::<T>(value)?;
-            Ok(open.span_mut(0)?.map(|(span, _)| span[at] = value))
+        dtype,
+        T => if let (value, Some((span, _))) = (cast::<T>(value)?, open.span_mut(0)?) {
+            span[at] = value;
+            return Ok(());
         },
-        _ => Ok(None)
-    )
+        _ => {}
+    );
+    drop(open);
+    ops::fill__ts(&view_of(tensor, position)?, real(value, dtype)?).map(drop)
 }
 
 /// The element as a 0-d view.
 #[cold]
 fn view_of(tensor: &Tensor, position: &[i64]) -> Result<Tensor> {
     position.iter().take(tensor.dim()).try_fold(tensor.clone(), |view, &at| ops::select_tll(&view, 0, at))
-}
-
-#[inline]
-fn get(tensor: &Tensor, position: &[i64]) -> Result<Scalar> {
-    read_directly(tensor, position)?.map_or_else(|| view_of(tensor, position)?.scalar(), Ok)
-}
-
-#[inline]
-fn set(tensor: &Tensor, position: &[i64], value: Scalar) -> Result<()> {
-    let through_aten = || ops::fill__ts(&view_of(tensor, position)?, real(value, tensor.dtype())?).map(drop);
-    write_directly(tensor, position, value)?.map_or_else(through_aten, Ok)
 }
 
 macro_rules! accessors {

@@ -7,8 +7,26 @@ use smallvec::SmallVec;
 
 pub type Shape = SmallVec<[i64; 6]>;
 
+#[inline(never)]
 pub fn shape_of(tensor: &Tensor) -> Result<Shape> {
     Ok(Shape::from_slice(Open::new(&[tensor], &[])?.input(0).shape()))
+}
+
+/// As `==`, which would call `memcmp` for these few numbers.
+#[inline(always)]
+pub fn is_equal(a: &[i64], b: &[i64]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+/// Whether `shape` is `model` with this size along `dim`, or with no such dimension for `None`.
+#[inline(always)]
+pub fn is_with_size(shape: &[i64], model: &[i64], dim: i64, size: Option<i64>) -> bool {
+    let (dim, kept) = (dim as usize, usize::from(size.is_some()));
+    dim < model.len()
+        && shape.len() + 1 == model.len() + kept
+        && size.is_none_or(|size| shape[dim] == size)
+        && is_equal(&shape[..dim], &model[..dim])
+        && is_equal(&shape[dim + kept..], &model[dim + 1..])
 }
 
 /// TH reads a 0-d tensor as a vector of one element.
@@ -20,8 +38,11 @@ pub fn at_least_1d(sizes: &[i64]) -> &[i64] {
 /// TH never counts dimensions from the end.
 #[inline]
 pub fn check_dim(dim: i64, rank: usize) -> Result<usize> {
-    let index = usize::try_from(dim).ok().filter(|&index| index < rank.max(1));
-    index.ok_or_else(|| error!(Index, "dimension {dim} is out of range for a tensor of {rank} dimensions"))
+    #[cold]
+    fn outside(dim: i64, rank: usize) -> opforge::Error {
+        error!(Index, "dimension {dim} is out of range for a tensor of {rank} dimensions")
+    }
+    usize::try_from(dim).ok().filter(|&index| index < rank.max(1)).ok_or_else(|| outside(dim, rank))
 }
 
 /// The shape with another size along one dimension, and the size that it had.
@@ -69,12 +90,13 @@ impl Geometry {
 }
 
 /// TH's resize. A tensor of the right shape is left alone. Any other keeps its offset, and its storage may grow.
+#[inline(never)]
 pub fn resize(tensor: &Tensor, sizes: &[i64], strides: &[i64]) -> Result<()> {
     let room = {
         let tensors = [tensor];
         let open = Open::new(&tensors, &[])?;
         let view = open.input(0);
-        if view.shape().iter().eq(sizes) && (strides.is_empty() || view.strides() == strides) {
+        if is_equal(view.shape(), sizes) && (strides.is_empty() || view.strides() == strides) {
             return Ok(());
         }
         let (_, bytes) = view.data_ptr().ok_or_else(|| error!(Type, "only a strided tensor is resized"))?;

@@ -1,6 +1,6 @@
 //! Histograms of equal bins. If `min` equals `max`, the input's own range is used.
 
-use crate::number::{is_integer, real, to_float};
+use crate::number::{converted, is_integer, real, to_float};
 use crate::operands::{alike, store, write};
 use opforge::{DType, Result, Scalar, Tensor, ensure};
 use opforge_ops as ops;
@@ -32,7 +32,7 @@ pub fn bhistc(
     max: Scalar,
 ) -> Result<()> {
     let (dtype, [rows, _]) = (check(result, input, bins)?, input.dims()?);
-    let (mut min, mut max) = (to_float(real(min, dtype)?), to_float(real(max, dtype)?));
+    let (mut min, mut max) = (to_float(converted(min, dtype)?), to_float(converted(max, dtype)?));
     if min == max && input.numel() > 0 {
         let (least, greatest) = ops::aminmax_t(input)?;
         (min, max) = (to_float(least.scalar()?), to_float(greatest.scalar()?));

@@ -1,16 +1,17 @@
 //! Reading and writing at the positions in an int64 tensor.
 
-use crate::geometry::{at_least_1d, check_dim, shape_of, with_size};
+use crate::geometry::{at_least_1d, check_dim, is_equal, is_with_size, shape_of, with_size};
 use crate::number::real;
-use crate::operands::{alike, check_dtype, has_negative, reshaped, store, write};
+use crate::operands::{alike, check_dtype, has_negative, ready, reshaped, store, write};
 use opforge::{DType, Result, Scalar, Tensor, ensure};
 use opforge_ops as ops;
 use opforge_th_macros::th;
 
 /// Checks what the functions along a dimension share, and returns the dtype.
+#[inline(never)]
 fn check(tensors: &[&Tensor], dim: i64, index: &Tensor) -> Result<DType> {
     check_dim(dim, tensors[0].dim())?;
-    check_dtype("index", index, DType::Int64)?;
+    check_dtype("the index", index, DType::Int64)?;
     alike(tensors)
 }
 
@@ -31,9 +32,14 @@ fn as_slices_of(tensor: &Tensor, dim: i64, source: &Tensor) -> Result<Tensor> {
 /// The source's slices along `dim` that the index lists.
 #[th]
 pub fn indexSelect(#[in_place] result: &Tensor, source: &Tensor, dim: i64, index: &Tensor) -> Result<()> {
+    let op = |out: &Tensor| ops::index_select_out_ttlt(out, source, dim, index);
+    let fits = |[result, source, index]: [&[i64]; 3]| matches!(index, &[count] if is_with_size(result, source, dim, Some(count)));
+    if ready([result, source, index], 2, fits).is_some() && index.dtype() == DType::Int64 {
+        return op(result).map(drop);
+    }
     check(&[source, result], dim, index)?;
     let (shape, _) = with_size(shape_of(source)?, dim, index.numel())?;
-    write(result, &shape, &[source, index], &|out| ops::index_select_out_ttlt(out, source, dim, index))
+    write(result, &shape, &[source, index], &op)
 }
 
 /// Copies the source's slices along `dim` to those that the index lists.
@@ -75,6 +81,14 @@ pub fn put(#[in_place] tensor: &Tensor, index: &Tensor, source: &Tensor, accumul
 /// For `dim` 0, `result[i][j] = source[index[i][j]][j]`. The index has the source's size in every other dimension.
 #[th]
 pub fn gather(#[in_place] result: &Tensor, source: &Tensor, dim: i64, index: &Tensor) -> Result<()> {
+    let op = |out: &Tensor| ops::gather_out_ttlt(out, source, dim, index);
+    let fits = |[result, source, index]: [&[i64]; 3]| {
+        is_equal(result, index)
+            && index.get(dim as usize).is_some_and(|&size| is_with_size(index, source, dim, Some(size)))
+    };
+    if ready([result, source, index], 2, fits).is_some() && index.dtype() == DType::Int64 {
+        return op(result).map(drop);
+    }
     check(&[source, result], dim, index)?;
     let shape = shape_of(index)?;
     let ((ours, _), (theirs, _)) = (with_size(shape.clone(), dim, 1)?, with_size(shape_of(source)?, dim, 1)?);
@@ -84,7 +98,7 @@ pub fn gather(#[in_place] result: &Tensor, source: &Tensor, dim: i64, index: &Te
         "the index's shape {shape:?} must be the source's, {:?}, apart from dimension {dim}",
         source.shape()
     );
-    write(result, &shape, &[source, index], &|out| ops::gather_out_ttlt(out, source, dim, index))
+    write(result, &shape, &[source, index], &op)
 }
 
 /// For `dim` 0, `tensor[index[i][j]][j] = source[i][j]`.

@@ -33,3 +33,10 @@ pub use number::{Real, Wide};
 pub use prefix::*;
 pub use {arithmetic::*, comparison::*, element::*, factory::*, histogram::*, indexing::*, linalg::*};
 pub use {masked::*, pointwise::*, properties::*, reduction::*, storage::*, view::*, whole::*};
+
+/// Names the function in a typed call's error, as the registry does for a call by name.
+#[cold]
+#[inline(never)]
+fn label(error: &mut opforge::Error, op: &str) {
+    *error = error.clone().context(op);
+}

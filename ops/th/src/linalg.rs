@@ -1,34 +1,43 @@
 //! Products of vectors and matrices, and parts of matrices.
 
-use crate::geometry::{Shape, at_least_1d, check_dim, shape_of};
+use crate::geometry::{Shape, at_least_1d, check_dim, is_equal, shape_of};
 use crate::number::{Wide, is_integer, real, wide};
-use crate::operands::{alike, reshaped, same_shape, write};
+use crate::operands::Output::SameType;
+use crate::operands::{alike, elementwise, ready, reshaped, same_shape, write};
 use crate::whole::number;
+use opforge::kernel::Open;
 use opforge::{Result, Scalar, Tensor, ensure, error};
 use opforge_ops as ops;
 use opforge_th_macros::th;
 
 type AddProduct = fn(&Tensor, [&Tensor; 3], Scalar, Scalar) -> Result<Tensor>;
 
-/// The shape of the product of two shapes, where they have the right ranks.
-type ProductShape = fn(&[i64], &[i64]) -> Option<Shape>;
+/// Whether the first shape is that of the product of the other two.
+type IsProduct = fn(&[i64], &[i64], &[i64]) -> bool;
 
+#[inline(never)]
 fn add_product(
     result: &Tensor,
     [beta, alpha]: [Scalar; 2],
-    [input, first, second]: [&Tensor; 3],
-    product_shape: ProductShape,
+    operands: [&Tensor; 3],
+    is_product: IsProduct,
     op: AddProduct,
 ) -> Result<()> {
+    let [input, first, second] = operands;
+    let run = |out: &Tensor, dtype| op(out, operands, real(beta, dtype)?, real(alpha, dtype)?);
+    let fits =
+        |[result, input, left, right]: [&[i64]; 4]| is_equal(result, input) && is_product(input, left, right);
+    if let Some(dtype) = ready([result, input, first, second], 4, fits) {
+        return run(result, dtype).map(drop);
+    }
     let dtype = alike(&[input, first, second, result])?;
     let (shape, left, right) = (shape_of(input)?, shape_of(first)?, shape_of(second)?);
     ensure!(
-        product_shape(&left, &right).as_ref() == Some(&shape),
+        is_product(&shape, &left, &right),
         Value,
         "the product of the shapes {left:?} and {right:?} cannot be added to {shape:?}: TH does not broadcast"
     );
-    let (beta, alpha) = (real(beta, dtype)?, real(alpha, dtype)?);
-    write(result, &shape, &[first, second], &|out| op(out, [input, first, second], beta, alpha))
+    write(result, &shape, &[first, second], &|out| run(out, dtype))
 }
 
 macro_rules! products {
@@ -47,7 +56,7 @@ macro_rules! products {
                 result,
                 [beta, alpha],
                 [input, first, second],
-                |left, right| if let (&$left, &$right) = (left, right) { Some(Shape::from_slice(&$shape)) } else { None },
+                |shape, left, right| matches!((left, right), (&$left, &$right) if is_equal(shape, &$shape)),
                 |out, [input, first, second], beta, alpha| ops::$op(out, input, first, second, beta, alpha),
             )
         }
@@ -111,10 +120,11 @@ pub fn cross(#[in_place] result: &Tensor, first: &Tensor, second: &Tensor, dim: 
     write(result, &shape, &[first, second], &|out| ops::linalg_cross_out_tttl(out, first, second, dim as i64))
 }
 
-fn matrix_shape(input: &Tensor) -> Result<Shape> {
-    let shape = shape_of(input)?;
-    ensure!(shape.len() == 2, Value, "expected a matrix, but the shape is {shape:?}");
-    Ok(shape)
+fn matrix_shape(input: &Tensor) -> Result<[i64; 2]> {
+    match *Open::new(&[input], &[])?.input(0).shape() {
+        [n, m] => Ok([n, m]),
+        ref other => Err(error!(Value, "expected a matrix, but the shape is {other:?}")),
+    }
 }
 
 /// The sum of a matrix's diagonal.
@@ -142,10 +152,9 @@ fn triangle(
     k: i64,
     op: fn(&Tensor, &Tensor, i64) -> Result<Tensor>,
 ) -> Result<()> {
-    alike(&[input, result])?;
-    let shape = matrix_shape(input)?;
+    let [n, m] = matrix_shape(input)?;
     // ATen adds row numbers to `k` unchecked, and every `k` beyond the corners means the same.
-    write(result, &shape, &[], &|out| op(out, input, k.clamp(-shape[0], shape[1])))
+    elementwise(SameType, [result, input], |[result, input]| op(result, input, k.clamp(-n, m)))
 }
 
 /// A matrix with zeros above its diagonal `k`.

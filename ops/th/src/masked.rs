@@ -17,7 +17,7 @@ struct Mask {
 impl Mask {
     /// With `from_host`, the mask is on the CPU wherever the tensor is.
     fn new(mask: &Tensor, tensor: &Tensor, from_host: bool) -> Result<Mask> {
-        check_dtype("mask", mask, DType::UInt8)?;
+        check_dtype("the mask", mask, DType::UInt8)?;
         let (device, found) = (tensor.device(), mask.device());
         let wanted = if from_host { Device::Cpu } else { device };
         ensure!(found == wanted, Type, "the mask must be on {wanted}, not on {found}");

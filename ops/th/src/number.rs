@@ -1,6 +1,6 @@
 //! TH's numbers: `real`, which has a tensor's own type, and `accreal`, which is 64 bits wide.
 
-use opforge::{DType, Element, Result, Scalar, Tensor, ensure, f16};
+use opforge::{DType, Element, Result, Scalar, Tensor, Value, error, f16};
 
 /// TH's `accreal`: a float for a floating-point tensor, and an integer for an integer one.
 pub type Wide = Scalar;
@@ -95,19 +95,34 @@ pub fn wide_float(dtype: DType) -> DType {
 #[inline]
 pub fn cast<T: Real>(number: Scalar) -> Result<T> {
     const INT64_RANGE: std::ops::Range<f64> = i64::MIN as f64..i64::MAX as f64;
-    let dtype = T::DTYPE;
+    #[cold]
+    fn undefined(number: Scalar, dtype: DType) -> opforge::Error {
+        error!(Value, "{} has no value as {dtype}", Value::from(number))
+    }
     match number {
-        Scalar::Complex(value) => Err(opforge::error!(Type, "{value} is complex, and the tensor is {dtype}")),
-        Scalar::Float(value) if is_integer(dtype) => {
-            ensure!(INT64_RANGE.contains(&value), Value, "{value} has no value as {dtype}");
-            Ok(T::from_scalar(number))
+        Scalar::Complex(_) => Err(undefined(number, T::DTYPE)),
+        Scalar::Float(value) if is_integer(T::DTYPE) && !INT64_RANGE.contains(&value) => {
+            Err(undefined(number, T::DTYPE))
         }
         _ => Ok(T::from_scalar(number)),
     }
 }
 
-/// As [`cast`]. ATen converts for the dtypes that TH lacked.
+/// As [`cast`], where ATen's own conversion would differ.
+#[inline(always)]
 pub fn real(number: Scalar, dtype: DType) -> Result<Scalar> {
+    match (dtype, number) {
+        (DType::Float32 | DType::Float64 | DType::Int64, Scalar::Int(value)) => Ok(Scalar::Int(value)),
+        (DType::Float32 | DType::Float64, Scalar::Float(value)) if value.abs() <= f32::MAX.into() => {
+            Ok(Scalar::Float(value))
+        }
+        _ => converted(number, dtype),
+    }
+}
+
+/// As [`cast`]. ATen converts for the dtypes that TH lacked.
+#[inline(never)]
+pub fn converted(number: Scalar, dtype: DType) -> Result<Scalar> {
     with_real!(dtype, T => Ok(cast::<T>(number)?.into()), _ => Ok(number))
 }
 
@@ -123,12 +138,12 @@ fn holding<T: Element>(value: T) -> Result<Tensor> {
 
 /// The product of two `real`s.
 pub fn product(a: Scalar, b: Scalar, dtype: DType) -> Result<Scalar> {
-    let product = match (real(a, dtype)?, real(b, dtype)?) {
+    let product = match (converted(a, dtype)?, converted(b, dtype)?) {
         (Scalar::Int(a), Scalar::Int(b)) => Scalar::Int(a.wrapping_mul(b)),
         (a, b) if dtype.is_complex() => Scalar::Complex(a.to_complex() * b.to_complex()),
         (a, b) => Scalar::Float(to_float(a) * to_float(b)),
     };
-    real(product, dtype)
+    converted(product, dtype)
 }
 
 pub fn negated(number: Scalar, dtype: DType) -> Result<Scalar> {

@@ -1,6 +1,6 @@
 //! TH's rules for operands and results: one dtype, equal counts with no broadcasting, and a result that is resized.
 
-use crate::geometry::{Shape, resize, shape_of};
+use crate::geometry::{Shape, is_equal, resize, shape_of};
 use crate::number::{operand, real};
 use opforge::kernel::Open;
 use opforge::{DType, Device, Result, Scalar, Tensor, ensure};
@@ -19,35 +19,44 @@ pub enum Output {
 }
 
 #[inline]
-fn check_kind(found: (DType, Device), wanted: (DType, Device)) -> Result<()> {
-    ensure!(
-        found == wanted,
-        Type,
-        "expected a tensor of {} on {}, but one is {} on {}",
-        wanted.0,
-        wanted.1,
-        found.0,
-        found.1
-    );
-    Ok(())
+fn expect_dtype(role: &str, found: DType, wanted: DType) -> Result<()> {
+    #[cold]
+    fn mismatch(role: &str, found: DType, wanted: DType) -> opforge::Error {
+        opforge::error!(Type, "{role} must be {wanted}, not {found}")
+    }
+    if found == wanted { Ok(()) } else { Err(mismatch(role, found, wanted)) }
 }
 
-/// Checks that the tensors have one dtype and one device, and returns the dtype.
-pub fn alike(tensors: &[&Tensor]) -> Result<DType> {
-    let open = Open::new(tensors, &[])?;
-    let kind = |index| (open.input(index).dtype(), open.input(index).device());
-    (1..tensors.len()).try_for_each(|index| check_kind(kind(index), kind(0)))?;
-    Ok(kind(0).0)
-}
-
-#[inline]
 pub fn check_dtype(role: &str, tensor: &Tensor, wanted: DType) -> Result<()> {
-    let found = tensor.dtype();
-    ensure!(found == wanted, Type, "the {role} must be {wanted}, not {found}");
-    Ok(())
+    expect_dtype(role, tensor.dtype(), wanted)
+}
+
+/// Checks that the tensors have one dtype, and returns it. ATen checks the devices.
+#[inline(never)]
+pub fn alike(tensors: &[&Tensor]) -> Result<DType> {
+    let dtype = tensors[0].dtype();
+    tensors[1..].iter().try_for_each(|tensor| expect_dtype("every operand", tensor.dtype(), dtype))?;
+    Ok(dtype)
+}
+
+/// The quick way in, for a result that was used before: the dtype, if the first `alike` tensors share one, the
+/// first is none of the others, and `fits` accepts the shapes. Otherwise the caller checks and resizes step by step.
+#[inline(always)]
+pub fn ready<const N: usize>(
+    tensors: [&Tensor; N],
+    alike: usize,
+    fits: impl FnOnce([&[i64]; N]) -> bool,
+) -> Option<DType> {
+    let open = Open::new(&tensors, &[]).ok()?;
+    let dtype = open.input(0).dtype();
+    let is_ready = (1..alike).all(|index| open.input(index).dtype() == dtype)
+        && !tensors[1..].iter().any(|tensor| tensor.is_same(tensors[0]))
+        && fits(std::array::from_fn(|index| open.input(index).shape()));
+    is_ready.then_some(dtype)
 }
 
 /// The tensor's elements in row-major order, in another shape of the same count.
+#[inline(never)]
 pub fn reshaped(tensor: &Tensor, shape: &[i64]) -> Result<Tensor> {
     if *shape_of(tensor)? == *shape {
         return Ok(tensor.clone());
@@ -93,19 +102,21 @@ pub fn elementwise<const N: usize>(
     op(tensors).map(drop)
 }
 
-/// Checks the dtypes and the devices, and says whether the shapes agree already.
-fn is_conforming(output: Output, tensors: &[&Tensor]) -> Result<bool> {
+/// Checks the dtypes, and says whether the shapes agree already.
+#[inline(never)]
+fn is_conforming<const N: usize>(output: Output, tensors: &[&Tensor; N]) -> Result<bool> {
     let open = Open::new(tensors, &[])?;
     let (model, mut is_one_shape) = (open.input(1), true);
     for index in (0..tensors.len()).filter(|&index| index != 1) {
         let dtype = if let (0, Output::Bytes) = (index, output) { DType::UInt8 } else { model.dtype() };
         let view = open.input(index);
-        check_kind((view.dtype(), view.device()), (dtype, model.device()))?;
-        is_one_shape &= view.shape().iter().eq(model.shape());
+        expect_dtype(if index == 0 { "the result" } else { "every operand" }, view.dtype(), dtype)?;
+        is_one_shape &= is_equal(view.shape(), model.shape());
     }
     Ok(is_one_shape)
 }
 
+#[inline(never)]
 fn conform(tensors: &[&Tensor]) -> Result<Vec<Tensor>> {
     let shape = shape_of(tensors[1])?;
     tensors[2..].iter().try_for_each(|operand| check_count(operand, &shape))?;
@@ -114,26 +125,31 @@ fn conform(tensors: &[&Tensor]) -> Result<Vec<Tensor>> {
     tensors.iter().map(|tensor| reshaped(tensor, &shape)).collect()
 }
 
+#[inline(never)]
 pub fn unary(result: &Tensor, input: &Tensor, op: Unary) -> Result<()> {
     elementwise(Output::SameType, [result, input], |[result, input]| op(result, input))
 }
 
+#[inline(never)]
 pub fn binary(output: Output, tensors: [&Tensor; 3], op: Binary) -> Result<()> {
     elementwise(output, tensors, |[result, input, source]| op(result, input, source))
 }
 
 /// A binary op whose second operand is one number.
+#[inline(never)]
 pub fn binary_with(result: &Tensor, input: &Tensor, value: Scalar, op: Binary) -> Result<()> {
     let value = operand(value, input.dtype())?;
     elementwise(Output::SameType, [result, input], |[result, input]| op(result, input, &value))
 }
 
+#[inline(never)]
 pub fn with_number(output: Output, tensors: [&Tensor; 2], value: Scalar, op: WithNumber) -> Result<()> {
     let value = real(value, tensors[1].dtype())?;
     elementwise(output, tensors, |[result, input]| op(result, input, value))
 }
 
 /// Gives the result this shape, and has `op` write it. If it is one of the inputs, `op` writes to a copy first.
+#[inline(never)]
 pub fn write(
     result: &Tensor,
     shape: &[i64],
@@ -150,6 +166,7 @@ pub fn write(
 }
 
 /// Resizes the result to the values, and copies them into it.
+#[inline(never)]
 pub fn store(result: &Tensor, values: &Tensor) -> Result<()> {
     alike(&[values, result])?;
     resize(result, &values.shape(), &[])?;

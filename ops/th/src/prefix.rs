@@ -2,7 +2,7 @@
 
 use crate::Real;
 use opforge::kernel::Alias;
-use opforge::{Arg, DType, Device, Element, Result, Tensor, ensure, f16};
+use opforge::{Arg, DType, Device, Element, Error, Result, Tensor, error, f16};
 use std::marker::PhantomData;
 
 /// The functions under one C prefix: `THFloatTensor_cadd` is [`THFloatTensor::cadd`].
@@ -13,7 +13,7 @@ pub struct Prefix<T, const CUDA: bool>(PhantomData<T>);
 impl<T: Real, const CUDA: bool> Prefix<T, CUDA> {
     pub(crate) const DEVICE: Device = if CUDA { Device::Cuda(0) } else { Device::Cpu };
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(keyword: &str, arg: Arg) -> Result<()> {
         if has_own_type(keyword) { Ok(()) } else { Kind(T::DTYPE, Self::DEVICE).check(keyword, arg) }
     }
@@ -57,6 +57,7 @@ fn has_own_type(keyword: &str) -> bool {
 struct Kind(DType, Device);
 
 impl Kind {
+    #[inline(always)]
     fn check(self, keyword: &str, arg: Arg) -> Result<()> {
         let of_tensor = |tensor: &Tensor| self.accept(keyword, tensor.dtype(), tensor.device());
         match arg {
@@ -71,14 +72,13 @@ impl Kind {
     #[inline]
     fn accept(self, keyword: &str, dtype: DType, device: Device) -> Result<()> {
         let is_there = std::mem::discriminant(&device) == std::mem::discriminant(&self.1);
-        ensure!(
-            dtype == self.0 && is_there,
-            Type,
-            "this C name is for {} on {}, but `{keyword}` is {dtype} on {device}",
-            self.0,
-            self.1.kind()
-        );
-        Ok(())
+        if dtype == self.0 && is_there { Ok(()) } else { Err(self.refusal(keyword, dtype, device)) }
+    }
+
+    #[cold]
+    fn refusal(self, keyword: &str, dtype: DType, device: Device) -> Error {
+        let Kind(own, place) = self;
+        error!(Type, "this C name is for {own} on {}, but `{keyword}` is {dtype} on {device}", place.kind())
     }
 }
 

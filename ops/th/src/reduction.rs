@@ -1,8 +1,9 @@
 //! Reducing, scanning and ordering along one dimension. Results keep the input's dtype.
 
-use crate::geometry::{Shape, check_dim, resize, shape_of, with_size};
+use crate::geometry::{Shape, check_dim, is_equal, is_with_size, resize, shape_of, with_size};
 use crate::number::real;
-use crate::operands::{alike, check_dtype, store, write};
+use crate::operands::Output::SameType;
+use crate::operands::{alike, check_dtype, elementwise, ready, store, write};
 use opforge::{DType, Result, Scalar, Tensor, ensure};
 use opforge_ops as ops;
 use opforge_th_macros::th;
@@ -23,7 +24,12 @@ fn reduced_shape(results: &[&Tensor], input: &Tensor, dim: i64, keepdim: bool) -
 
 type Reduce<'a> = &'a dyn Fn(&Tensor, DType) -> Result<Tensor>;
 
+#[inline(never)]
 fn reduce(result: &Tensor, input: &Tensor, dim: i64, keepdim: bool, op: Reduce) -> Result<()> {
+    let size = keepdim.then_some(1);
+    if let Some(dtype) = ready([result, input], 2, |[result, input]| is_with_size(result, input, dim, size)) {
+        return op(result, dtype).map(drop);
+    }
     let dtype = alike(&[input, result])?;
     write(result, &reduced_shape(&[result], input, dim, keepdim)?, &[input], &|out| op(out, dtype))
 }
@@ -77,10 +83,10 @@ pub fn norm(#[in_place] result: &Tensor, input: &Tensor, p: Scalar, dim: i64, ke
 }
 
 /// For an op whose result has the input's shape.
+#[inline(never)]
 fn along(result: &Tensor, input: &Tensor, dim: i64, op: Reduce) -> Result<()> {
-    let (dtype, shape) = (alike(&[input, result])?, shape_of(input)?);
-    check_dim(dim, shape.len())?;
-    write(result, &shape, &[], &|out| op(out, dtype))
+    check_dim(dim, input.dim())?;
+    elementwise(SameType, [result, input], |[result, input]| op(result, input.dtype()))
 }
 
 /// The running sum.
@@ -110,13 +116,14 @@ pub fn renorm(
 type Select<'a> = &'a dyn Fn(&Tensor, &Tensor) -> Result<(Tensor, Tensor)>;
 
 /// For an op that writes elements of the input and their positions, in the shape that `shape` gives.
+#[inline(never)]
 fn select(
     [values, indices, input]: [&Tensor; 3],
     shape: &dyn Fn() -> Result<Shape>,
     op: Select,
 ) -> Result<()> {
     alike(&[input, values])?;
-    check_dtype("indices", indices, DType::Int64)?;
+    check_dtype("the indices", indices, DType::Int64)?;
     ensure!(!values.is_same(indices), Value, "the values and the indices need a tensor each");
     let shape = shape()?;
     if values.is_same(input) || indices.is_same(input) {
@@ -129,7 +136,18 @@ fn select(
     op(values, indices).map(drop)
 }
 
+/// As [`ready`], for two results. ATen checks the dtype of the indices.
+#[inline(always)]
+fn is_ready([values, indices, input]: [&Tensor; 3], fits: impl Fn(&[i64], &[i64]) -> bool) -> bool {
+    let both_fit = |[values, input, indices]: [&[i64]; 3]| fits(values, input) && is_equal(values, indices);
+    !indices.is_same(input) && ready([values, input, indices], 2, both_fit).is_some()
+}
+
+#[inline(never)]
 fn select_one(tensors: [&Tensor; 3], dim: i64, keepdim: bool, op: Select) -> Result<()> {
+    if is_ready(tensors, |shape, input| is_with_size(shape, input, dim, keepdim.then_some(1))) {
+        return op(tensors[0], tensors[1]).map(drop);
+    }
     select(tensors, &|| reduced_shape(&tensors[..2], tensors[2], dim, keepdim), op)
 }
 
@@ -186,10 +204,12 @@ pub fn sort(
     dim: i64,
     descending: bool,
 ) -> Result<()> {
-    let shape = || check_dim(dim, input.dim()).and_then(|_| shape_of(input));
-    select([values, indices, input], &shape, &|values, indices| {
-        ops::sort_out_tttlb(values, indices, input, dim, descending)
-    })
+    check_dim(dim, input.dim())?;
+    let op = |values: &Tensor, indices: &Tensor| ops::sort_out_tttlb(values, indices, input, dim, descending);
+    if is_ready([values, indices, input], is_equal) {
+        return op(values, indices).map(drop);
+    }
+    select([values, indices, input], &|| shape_of(input), &op)
 }
 
 /// The `k` least or greatest elements, and their positions.

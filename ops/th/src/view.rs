@@ -9,9 +9,8 @@ use opforge_th_macros::th;
 /// Makes the tensor a view of exactly what the source views.
 #[th]
 pub fn set(#[in_place] tensor: &Tensor, source: &Tensor) -> Result<()> {
-    alike(&[source, tensor])?;
-    // `set_` would take the memory and lose these marks.
-    let is_lazy = source.dtype().is_complex() && ops::is_conj_t(source)?;
+    // `set_` would take the memory and lose the mark.
+    let is_lazy = alike(&[source, tensor])?.is_complex() && ops::is_conj_t(source)?;
     ensure!(!is_lazy, Type, "a tensor cannot be set to a lazy conjugate: call `resolve_conj` first");
     ops::set__tt(tensor, source).map(drop)
 }

@@ -14,7 +14,7 @@ fn one_element(input: &Tensor, op: fn(&Tensor) -> Result<Tensor>) -> Result<Scal
 
 /// As `Tensor::scalar`, with no second op for the dtypes that TH has.
 pub(crate) fn number(single: &Tensor) -> Result<Scalar> {
-    crate::element::read_directly(single, &[0])?.map_or_else(|| single.scalar(), Ok)
+    crate::element::get(single, &[0])
 }
 
 fn widened(input: &Tensor) -> Result<Tensor> {

@@ -106,10 +106,11 @@ impl Function {
             #(#docs)*
             #[inline]
             pub fn #name(#(#names: #types),*) -> ::opforge::Result<#result> {
-                match #definition(#(#passed),*) {
-                    Err(error) => Err(error.context(#op_name)),
-                    done => done,
+                let mut outcome = #definition(#(#passed),*);
+                if let Err(error) = &mut outcome {
+                    crate::label(error, #op_name);
                 }
+                outcome
             }
         }
     }
@@ -128,7 +129,15 @@ impl Function {
         let written: Vec<_> = self.params.iter().filter(is_written).collect();
         let call = quote!(#definition(#(#names),*));
         let (result, body) = match written[..] {
-            [] => (without_alias(&self.result), call),
+            [] if spelled(&self.result) == "Tensor" => (self.result.clone(), call),
+            [] => {
+                // A number has no gradient to lose, but the registry would refuse to let a kernel look.
+                let tensors = self.params.iter().filter(|param| spelled(&param.ty) == "&Tensor");
+                let tensors = tensors.map(|param| &param.name);
+                let body =
+                    quote!(if #(#tensors.requires_grad())||* { ::opforge::no_grad(|| #call) } else { #call });
+                (without_alias(&self.result), body)
+            }
             [Param { name, ty, .. }] if spelled(ty) == "&[Tensor]" => {
                 (quote!(Vec<Tensor>), quote!(#call?; Ok(#name.to_vec())))
             }
