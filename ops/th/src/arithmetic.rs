@@ -173,7 +173,7 @@ pub fn addcdiv(
 /// `input` to the power of `value`.
 #[th]
 pub fn pow(#[in_place] result: &Tensor, input: &Tensor, value: Scalar) -> Result<()> {
-    with_number(SameType, [result, input], value, |result, a, value| ops::pow_out_tts(result, a, value))
+    with_number(SameType, [result, input], value, ops::pow_out_tts)
 }
 
 /// `value` to the power of `input`.
@@ -224,11 +224,11 @@ pub fn cmin(#[in_place] result: &Tensor, input: &Tensor, source: &Tensor) -> Res
 /// The greater of each element and `value`.
 #[th]
 pub fn cmaxValue(#[in_place] result: &Tensor, input: &Tensor, value: Scalar) -> Result<()> {
-    with_number(SameType, [result, input], value, |result, a, value| ops::clamp_min_out_tts(result, a, value))
+    with_number(SameType, [result, input], value, ops::clamp_min_out_tts)
 }
 
 /// The lesser of each element and `value`.
 #[th]
 pub fn cminValue(#[in_place] result: &Tensor, input: &Tensor, value: Scalar) -> Result<()> {
-    with_number(SameType, [result, input], value, |result, a, value| ops::clamp_max_out_tts(result, a, value))
+    with_number(SameType, [result, input], value, ops::clamp_max_out_tts)
 }
