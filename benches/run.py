@@ -6,9 +6,10 @@ import calls
 import kernels
 import plugins
 import startup
+import th
 import training
 
-SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "build": startup.run_build}
+SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "th": th.run, "build": startup.run_build}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["calls", "startup"]:

@@ -20,4 +20,6 @@ mod plugins;
 mod registry;
 mod surface;
 mod tensors;
+mod th;
+mod th_oracle;
 mod types;
