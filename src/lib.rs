@@ -9,6 +9,8 @@ pub use opforge_ops as ops;
 #[cfg(feature = "models")]
 pub use opforge_program::{self as program, Program};
 pub use opforge_runtime::*;
+#[cfg(feature = "th")]
+pub use opforge_th as th;
 #[cfg(feature = "tuned")]
 pub use opforge_tuned as tuned;
 
