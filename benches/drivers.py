@@ -60,7 +60,9 @@ def compile_cpp(source: str, *flags: str) -> Path:
 def build_cpp(cases: Sequence[Case]) -> Path:
     generated("cases.inc", "".join(f"case {n}: {{ {spell.cpp(case)} break; }}\n" for n, case in enumerate(cases)))
     lib = TORCH / "lib"
-    return compile_cpp("driver.cpp", f"-I{WORK}", f"-I{TORCH}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltorch_cpu", "-lc10")
+    return compile_cpp(
+        "driver.cpp", f"-I{WORK}", f"-I{TORCH}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltorch_cpu", "-lc10"
+    )
 
 
 def rust_cases(name: str, calls: dict[tuple[int, int], str | None]) -> str:
@@ -91,7 +93,9 @@ def build_opforge_programs(cases: Sequence[Case]) -> dict[str, Path]:
 
 
 def package_folder(manifest: Path, name: str) -> Path:
-    packages = json.loads(output("cargo", "metadata", "--quiet", "--format-version=1", "--manifest-path", manifest))["packages"]
+    packages = json.loads(output("cargo", "metadata", "--quiet", "--format-version=1", "--manifest-path", manifest))[
+        "packages"
+    ]
     return Path(next(each["manifest_path"] for each in packages if each["name"] == name)).parent
 
 
@@ -99,7 +103,15 @@ def build_mimalloc() -> Path:
     """The release that opforge uses, as a replacement for `malloc`."""
     source, library = package_folder(ROOT / "Cargo.toml", "libmimalloc-sys") / "mimalloc", WORK / "libmimalloc.so"
     if not library.exists():
-        flags = ["-O3", "-DNDEBUG", "-DMI_MALLOC_OVERRIDE", "-fno-builtin-malloc", "-ftls-model=initial-exec", "-shared", "-fPIC"]
+        flags = [
+            "-O3",
+            "-DNDEBUG",
+            "-DMI_MALLOC_OVERRIDE",
+            "-fno-builtin-malloc",
+            "-ftls-model=initial-exec",
+            "-shared",
+            "-fPIC",
+        ]
         output("cc", *flags, f"-I{source}/include", source / "src/static.c", "-o", library)
     return library
 
@@ -124,7 +136,9 @@ def build_python(cases: Sequence[Case]) -> list[str | Path]:
         inputs = list(case.inputs())
         given = [(param, value) for param, value in case.bound() if param.name in case.kwargs]
         values = {
-            param.name: ("input", inputs.index(param.name), isinstance(value, list)) if param.name in inputs else ("value", value)
+            param.name: ("input", inputs.index(param.name), isinstance(value, list))
+            if param.name in inputs
+            else ("value", value)
             for param, value in case.bound()[: len(case.args)] + given
         }
         return case.op.__name__, len(case.args), values

@@ -62,7 +62,9 @@ def run() -> None:
             # On a small tensor no pass is plain: it is all set-up.
             is_bound = size > 4096 and peer_time(times) < MEMORY_BOUND * per_byte * bytes_moved(case)
             counted += [] if is_bound else [gains]
-            rows.append([case.label + " *" * is_bound, *(duration(times.get(each)) for each in columns), f"{gains[0]:.2f}"])
+            rows.append(
+                [case.label + " *" * is_bound, *(duration(times.get(each)) for each in columns), f"{gains[0]:.2f}"]
+            )
         table(f"{size:,} elements (* libtorch is at the speed of memory)", ["Op", *columns, "Times faster"], rows)
         means = [f"{statistics.geometric_mean(way):.2f}" for way in zip(*counted, strict=True)]
         summary.append([f"{size:,}", str(len(counted)), *means, min((row[-1] for row in rows), key=float)])

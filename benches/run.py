@@ -11,7 +11,17 @@ import startup
 import th
 import training
 
-SUITES = {"calls": calls.run, "startup": startup.run, "kernels": kernels.run, "training": training.run, "plugins": plugins.run, "models": models.run, "th": th.run, "build": startup.run_build, "cublas": cublas.run}
+SUITES = {
+    "calls": calls.run,
+    "startup": startup.run,
+    "kernels": kernels.run,
+    "training": training.run,
+    "plugins": plugins.run,
+    "models": models.run,
+    "th": th.run,
+    "build": startup.run_build,
+    "cublas": cublas.run,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["calls", "startup"]:

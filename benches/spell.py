@@ -62,7 +62,9 @@ def rust_argument(case: Case, param: Any, value: Any) -> str:
     if value is None:
         return "None"
     if kind.startswith("List"):
-        return f"<[{'f64' if 'float' in kind else 'i64'}; _]>::as_slice(&[{items(param, value, kind, 'f64::INFINITY')}])"
+        return (
+            f"<[{'f64' if 'float' in kind else 'i64'}; _]>::as_slice(&[{items(param, value, kind, 'f64::INFINITY')}])"
+        )
     return literal(value, kind, "f64::INFINITY") + "i64" * (type(value) is int and kind in ("int", "number"))
 
 

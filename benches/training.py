@@ -11,7 +11,7 @@ def run() -> None:
     programs = {
         "opforge": [ours],
         "tch": [drivers.build_tch_programs([])["training"]],
-        "Python, with its fused Adam": [sys.executable, drivers.ROOT / "benches/peers/training.py"],
+        "Python, with its fused Adam": [sys.executable, drivers.ROOT / "benches/peers/train.py"],
     }
     best = {name: float("inf") for name in programs}
     for _ in range(3):

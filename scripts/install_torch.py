@@ -9,7 +9,9 @@ import sys
 import venv
 from pathlib import Path
 
-CACHE = Path(os.environ.get("OPFORGE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opforge")
+CACHE = Path(
+    os.environ.get("OPFORGE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opforge"
+)
 
 
 def install(folder: Path, packages: list[str]) -> None:

@@ -22,3 +22,20 @@ pub mod prelude {
         TensorOptions, Value, call, ensure, inference_mode, no_grad, op,
     };
 }
+
+/// Runs the manual's Rust snippets as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/calling-ops.md")]
+    mod calling_ops {}
+    #[doc = include_str!("../docs/declaring-ops.md")]
+    mod declaring_ops {}
+    #[doc = include_str!("../docs/plugins.md")]
+    mod plugins {}
+    #[doc = include_str!("../docs/cublas.md")]
+    mod cublas {}
+    #[doc = include_str!("../docs/models.md")]
+    mod models {}
+    #[doc = include_str!("../docs/th.md")]
+    mod th {}
+}

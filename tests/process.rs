@@ -7,7 +7,8 @@ use std::thread;
 
 const OWN_STATUS: u8 = 42;
 const RUNS: usize = 8;
-const CASES: [(&str, fn() -> Result<()>); 3] = [
+type Case = (&'static str, fn() -> Result<()>);
+const CASES: [Case; 3] = [
     ("sixteen threads race on the first load, call and registration", race_to_start),
     ("main returns while other threads are in ops", || {
         Tensor::ones([1], ()).and_then(|_| leave_threads_running())

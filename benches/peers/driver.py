@@ -1,6 +1,6 @@
 """The Python driver, which calls the exact overload in `torch.ops`: its fastest way.
 
- benches/drivers.py describes the protocol."""
+benches/drivers.py describes the protocol."""
 
 import operator
 import pickle
@@ -17,7 +17,9 @@ import torch
 def load(request: str) -> dict[int, list[torch.Tensor]]:
     inputs: dict[int, list[torch.Tensor]] = {}
     for group, dtype, path, *shape in (each.split() for each in request.split(";") if each.strip()):
-        inputs.setdefault(int(group), []).append(torch.tensor(np.fromfile(path, dtype).reshape(*[list(map(int, shape))])))
+        inputs.setdefault(int(group), []).append(
+            torch.tensor(np.fromfile(path, dtype).reshape(*[list(map(int, shape))]))
+        )
     return inputs
 
 

@@ -43,7 +43,7 @@ pub fn run_python(source: &str, folder: &Path) -> String {
 
 /// Whether libtorch is at least this release.
 pub fn is_at_least(minor: u32) -> bool {
-    opforge::library().unwrap().version().split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor
+    !opforge::library().unwrap().is_before(minor)
 }
 
 /// Asserts that a result is an error of this kind, whose text contains each fragment.

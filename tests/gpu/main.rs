@@ -12,5 +12,14 @@ mod aten;
 mod bench;
 mod guards;
 mod matrices;
+mod models;
 mod routines;
 mod streams;
+#[path = "../suite/th_oracle.rs"]
+#[allow(dead_code, reason = "the CPU suite uses the rest")]
+mod th;
+
+#[test]
+fn th_does_on_the_gpu_what_it_did_on_the_cpu() {
+    support::gpu().into_iter().for_each(th::check_on);
+}

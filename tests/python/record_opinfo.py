@@ -142,7 +142,9 @@ def record_errors(recorder: Recorder, op: Any) -> None:
 
 def main(folder: str) -> None:
     warnings.simplefilter("ignore")
-    foreach = [op for name, ops in vars(db).items() if name.startswith("foreach_") and name.endswith("_db") for op in ops]
+    foreach = [
+        op for name, ops in vars(db).items() if name.startswith("foreach_") and name.endswith("_db") for op in ops
+    ]
     with Recording(folder) as recording:
         # Composite ops reach the mode undecomposed only in inference mode.
         for inference in (False, True):

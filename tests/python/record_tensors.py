@@ -10,14 +10,17 @@ DTYPES = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 bfloat1
 # Each is evaluated on `x`, a 2x3x4 range, and keyed by its own text. Rust spells the same in ergonomics.rs.
 EXPRESSIONS = """
 x[1]; x[-1, 2]; x[:, 1:]; x[..., :-1]; x[0, ::2]; x[None, :, None, 1]; x[:, 1:3, ...]; x[:]; x[-2**62:]; x[:, -2:]
-x[[1, 0]]; x[:, i]; x[i, :, i]; x[1, :, i]; x[x > 20]; x[x[:, :, 0] > 3, 1:]; x[..., i[:, None]]; x[i[0]]; x[x.sum() > 0]
-x[2]; x[0, 0, 0, 0]; x[:, [3]]
+x[[1, 0]]; x[:, i]; x[i, :, i]; x[1, :, i]; x[x > 20]; x[x[:, :, 0] > 3, 1:]; x[..., i[:, None]]; x[i[0]]
+x[x.sum() > 0]; x[2]; x[0, 0, 0, 0]; x[:, [3]]
 x + x; x - 1; 1 - x; x * 0.5; 2 / (x + 1); x / 2; -x % 5; 7 % (x + 1); x & 6; ~x; (x > 3) | (x < 2); x ^ x[0]; x << 2
 x.int() + 2.5; (x / 1000).half() * 1e5; 1e5 * (x / 1000).half(); 0.5 * x; 2**40 + x.float(); x.pow(2); x.clamp(max=3)
-x.masked_fill(x > 5, -1); x.sum(1); x.float().mean([0, 2], keepdim=True); torch.cat([x, x], 1); torch.where(x > 5, x, -x)
+x.masked_fill(x > 5, -1); x.sum(1); x.float().mean([0, 2], keepdim=True); torch.cat([x, x], 1)
+torch.where(x > 5, x, -x)
 torch.einsum("abc,abd->cd", x, x); torch.linspace(0, 1, 3); torch.arange(1, 2, 0.25); torch.full([2], 7); torch.eye(2)
 """
-ASSIGNMENTS = "x[0] = 7; x[:, 1:] = x[:, :1] * 1; x[x > 20] = -1; x[i, :, i] = x[0, :, 0] * 2; x[0, 0] = x[1:, 2:, :] * 1"
+ASSIGNMENTS = (
+    "x[0] = 7; x[:, 1:] = x[:, :1] * 1; x[x > 20] = -1; x[i, :, i] = x[0, :, 0] * 2; x[0, 0] = x[1:, 2:, :] * 1"
+)
 
 
 def printable() -> list[torch.Tensor]:

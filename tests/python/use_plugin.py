@@ -36,7 +36,9 @@ def train_as(rank: int) -> None:
     store = distributed.FileStore(f"{sys.argv[3]}/store", 2)
     distributed.init_process_group("gloo", store=store, rank=rank, world_size=2, timeout=timedelta(seconds=60))
     x = torch.arange(24.0).view(2, 2, 6).sin()
-    torch.testing.assert_close(gradients(nn.parallel.DistributedDataParallel(Model()), x[rank]), gradients(reference(), x))
+    torch.testing.assert_close(
+        gradients(nn.parallel.DistributedDataParallel(Model()), x[rank]), gradients(reference(), x)
+    )
     distributed.destroy_process_group()
 
 
@@ -44,7 +46,11 @@ class Plugin(unittest.TestCase):
     def test_values_and_gradients(self) -> None:
         x = torch.randn(700, 6)
         torch.testing.assert_close([Model()(x), gradients(Model(), x)], [reference()(x), gradients(reference(), x)])
-        args = (torch.randn(3, 2, dtype=torch.float64).t().requires_grad_(), torch.randn(3).double().requires_grad_(), 0.1)
+        args = (
+            torch.randn(3, 2, dtype=torch.float64).t().requires_grad_(),
+            torch.randn(3).double().requires_grad_(),
+            0.1,
+        )
         self.assertTrue(torch.autograd.gradcheck(rms_norm, args) and torch.autograd.gradgradcheck(rms_norm, args))
 
     def test_errors_are_exceptions(self) -> None:

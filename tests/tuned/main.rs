@@ -95,7 +95,7 @@ fn check(name: &str, overload: &Overload, seed: u64) -> Result<bool, String> {
         }
     };
     let (ours, our_writes, taken) = run(true, &outputs);
-    if !taken && ours.is_ok() && seed % 4 != 0 {
+    if !taken && ours.is_ok() && !seed.is_multiple_of(4) {
         return Ok(false);
     }
     let (theirs, their_writes, _) = run(false, &outputs);

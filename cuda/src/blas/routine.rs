@@ -68,7 +68,7 @@ opforge::spellings!(by_symbol, || routines().iter().map(|routine| routine.symbol
 
 fn by_symbol(symbol: &str) -> Option<Alias> {
     let found = inventory::iter::<Listed>.into_iter().find(|listed| listed.0.symbol == symbol)?;
-    Some(Alias { op: found.0.name.to_owned(), check: None })
+    Some(Alias { defaults: Vec::new(), op: found.0.name.to_owned(), check: None })
 }
 
 impl Routine {

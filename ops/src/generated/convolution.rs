@@ -11,12 +11,18 @@ pub fn _adaptive_avg_pool2d(input: &Tensor, output_size: &[i64]) -> Tensor;
 pub fn _adaptive_avg_pool2d_out(out: &Tensor, input: &Tensor, output_size: &[i64]) -> Tensor;
 
 /// `aten::_adaptive_avg_pool2d_backward(Tensor grad_output, Tensor self) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_adaptive_avg_pool2d_backward.default", sig = "tt")]
-pub fn _adaptive_avg_pool2d_backward(grad_output: &Tensor, input: &Tensor) -> Tensor;
+pub unsafe fn _adaptive_avg_pool2d_backward(grad_output: &Tensor, input: &Tensor) -> Tensor;
 
 /// `aten::_adaptive_avg_pool2d_backward.out(Tensor grad_output, Tensor self, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_adaptive_avg_pool2d_backward.out", sig = "ttt")]
-pub fn _adaptive_avg_pool2d_backward_out(out: &Tensor, grad_output: &Tensor, input: &Tensor) -> Tensor;
+pub unsafe fn _adaptive_avg_pool2d_backward_out(out: &Tensor, grad_output: &Tensor, input: &Tensor) -> Tensor;
 
 /// `aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor`
 #[op("_adaptive_avg_pool3d.default", sig = "tl")]
@@ -107,20 +113,32 @@ pub fn _pad_circular(input: &Tensor, pad: &[i64]) -> Tensor;
 pub fn _pad_enum(input: &Tensor, pad: &[i64], mode: i64, #[default(None)] value: Option<f64>) -> Tensor;
 
 /// `aten::_pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_pad_packed_sequence.default", sig = "ttbsl")]
-pub fn _pad_packed_sequence(data: &Tensor, batch_sizes: &Tensor, batch_first: bool, padding_value: Scalar, total_length: i64) -> (Tensor, Tensor);
+pub unsafe fn _pad_packed_sequence(data: &Tensor, batch_sizes: &Tensor, batch_first: bool, padding_value: Scalar, total_length: i64) -> (Tensor, Tensor);
 
 /// `aten::_slow_conv2d_backward.grad_input(Tensor grad_output, Tensor self, Tensor weight, SymInt[2] kernel_size, SymInt[2] stride, SymInt[2] padding, *, Tensor(a!) grad_input, Tensor(b!) grad_weight, Tensor(c!) grad_bias) -> (Tensor(a!), Tensor(b!), Tensor(c!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_slow_conv2d_backward.grad_input", sig = "ttttttlll")]
-pub fn _slow_conv2d_backward_out(grad_input: &Tensor, grad_weight: &Tensor, grad_bias: &Tensor, grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64]) -> (Tensor, Tensor, Tensor);
+pub unsafe fn _slow_conv2d_backward_out(grad_input: &Tensor, grad_weight: &Tensor, grad_bias: &Tensor, grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64]) -> (Tensor, Tensor, Tensor);
 
 /// `aten::_slow_conv2d_backward.output_mask(Tensor grad_output, Tensor self, Tensor weight, SymInt[2] kernel_size, SymInt[2] stride, SymInt[2] padding, bool[3] output_mask) -> (Tensor grad_input, Tensor grad_weight, Tensor grad_bias)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_slow_conv2d_backward.output_mask", sig = "tttllla")]
-pub fn _slow_conv2d_backward(grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], output_mask: [bool; 3]) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn _slow_conv2d_backward(grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], output_mask: [bool; 3]) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::_slow_conv2d_backward.output_mask_out(Tensor grad_output, Tensor self, Tensor weight, SymInt[2] kernel_size, SymInt[2] stride, SymInt[2] padding, bool[3] output_mask, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2) -> (Tensor(a!), Tensor(b!), Tensor(c!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_slow_conv2d_backward.output_mask_out", sig = "ttttttllla")]
-pub fn _slow_conv2d_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], output_mask: [bool; 3]) -> (Tensor, Tensor, Tensor);
+pub unsafe fn _slow_conv2d_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, grad_output: &Tensor, input: &Tensor, weight: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], output_mask: [bool; 3]) -> (Tensor, Tensor, Tensor);
 
 /// `aten::_slow_conv2d_forward(Tensor self, Tensor weight, SymInt[2] kernel_size, Tensor? bias, SymInt[2] stride, SymInt[2] padding) -> Tensor`
 #[op("_slow_conv2d_forward.default", sig = "ttltll")]
@@ -303,12 +321,18 @@ pub fn adaptive_max_pool2d(input: &Tensor, output_size: &[i64]) -> (Tensor, Tens
 pub fn adaptive_max_pool2d_out(out: &Tensor, indices: &Tensor, input: &Tensor, output_size: &[i64]) -> (Tensor, Tensor);
 
 /// `aten::adaptive_max_pool2d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("adaptive_max_pool2d_backward.default", sig = "ttt")]
-pub fn adaptive_max_pool2d_backward(grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
+pub unsafe fn adaptive_max_pool2d_backward(grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
 
 /// `aten::adaptive_max_pool2d_backward.grad_input(Tensor grad_output, Tensor self, Tensor indices, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("adaptive_max_pool2d_backward.grad_input", sig = "tttt")]
-pub fn adaptive_max_pool2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
+pub unsafe fn adaptive_max_pool2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
 
 /// `aten::adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)`
 #[op("adaptive_max_pool3d.default", sig = "tl")]
@@ -319,12 +343,18 @@ pub fn adaptive_max_pool3d(input: &Tensor, output_size: &[i64]) -> (Tensor, Tens
 pub fn adaptive_max_pool3d_out(out: &Tensor, indices: &Tensor, input: &Tensor, output_size: &[i64]) -> (Tensor, Tensor);
 
 /// `aten::adaptive_max_pool3d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("adaptive_max_pool3d_backward.default", sig = "ttt")]
-pub fn adaptive_max_pool3d_backward(grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
+pub unsafe fn adaptive_max_pool3d_backward(grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
 
 /// `aten::adaptive_max_pool3d_backward.grad_input(Tensor grad_output, Tensor self, Tensor indices, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("adaptive_max_pool3d_backward.grad_input", sig = "tttt")]
-pub fn adaptive_max_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
+pub unsafe fn adaptive_max_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, indices: &Tensor) -> Tensor;
 
 /// `aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor`
 #[op("affine_grid_generator.default", sig = "tlb")]
@@ -371,12 +401,18 @@ pub fn avg_pool3d(input: &Tensor, kernel_size: &[i64], #[default(&[])] stride: &
 pub fn avg_pool3d_out(out: &Tensor, input: &Tensor, kernel_size: &[i64], #[default(&[])] stride: &[i64], #[default(&[0, 0, 0])] padding: &[i64], #[default(false)] ceil_mode: bool, #[default(true)] count_include_pad: bool, #[default(None)] divisor_override: Option<i64>) -> Tensor;
 
 /// `aten::avg_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("avg_pool3d_backward.default", sig = "ttlllbbl")]
-pub fn avg_pool3d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], ceil_mode: bool, count_include_pad: bool, divisor_override: Option<i64>) -> Tensor;
+pub unsafe fn avg_pool3d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], ceil_mode: bool, count_include_pad: bool, divisor_override: Option<i64>) -> Tensor;
 
 /// `aten::avg_pool3d_backward.grad_input(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, bool ceil_mode, bool count_include_pad, int? divisor_override, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("avg_pool3d_backward.grad_input", sig = "tttlllbbl")]
-pub fn avg_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], ceil_mode: bool, count_include_pad: bool, divisor_override: Option<i64>) -> Tensor;
+pub unsafe fn avg_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], ceil_mode: bool, count_include_pad: bool, divisor_override: Option<i64>) -> Tensor;
 
 /// `aten::channel_shuffle(Tensor self, SymInt groups) -> Tensor`
 #[op("channel_shuffle.default", sig = "tl")]
@@ -563,12 +599,18 @@ pub fn fractional_max_pool2d(input: &Tensor, kernel_size: &[i64], output_size: &
 pub fn fractional_max_pool2d_out(output: &Tensor, indices: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], random_samples: &Tensor) -> (Tensor, Tensor);
 
 /// `aten::fractional_max_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] output_size, Tensor indices) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fractional_max_pool2d_backward.default", sig = "ttllt")]
-pub fn fractional_max_pool2d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
+pub unsafe fn fractional_max_pool2d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
 
 /// `aten::fractional_max_pool2d_backward.grad_input(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] output_size, Tensor indices, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fractional_max_pool2d_backward.grad_input", sig = "tttllt")]
-pub fn fractional_max_pool2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
+pub unsafe fn fractional_max_pool2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
 
 /// `aten::fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)`
 #[op("fractional_max_pool3d.default", sig = "tllt")]
@@ -579,12 +621,18 @@ pub fn fractional_max_pool3d(input: &Tensor, kernel_size: &[i64], output_size: &
 pub fn fractional_max_pool3d_out(output: &Tensor, indices: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], random_samples: &Tensor) -> (Tensor, Tensor);
 
 /// `aten::fractional_max_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] output_size, Tensor indices) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fractional_max_pool3d_backward.default", sig = "ttllt")]
-pub fn fractional_max_pool3d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
+pub unsafe fn fractional_max_pool3d_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
 
 /// `aten::fractional_max_pool3d_backward.grad_input(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] output_size, Tensor indices, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fractional_max_pool3d_backward.grad_input", sig = "tttllt")]
-pub fn fractional_max_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
+pub unsafe fn fractional_max_pool3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], output_size: &[i64], indices: &Tensor) -> Tensor;
 
 /// `aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor`
 #[op("grid_sampler.default", sig = "ttllb")]
@@ -679,12 +727,18 @@ pub fn max_pool3d_with_indices(input: &Tensor, kernel_size: &[i64], #[default(&[
 pub fn max_pool3d_with_indices_out(out: &Tensor, indices: &Tensor, input: &Tensor, kernel_size: &[i64], #[default(&[])] stride: &[i64], #[default(&[0, 0, 0])] padding: &[i64], #[default(&[1, 1, 1])] dilation: &[i64], #[default(false)] ceil_mode: bool) -> (Tensor, Tensor);
 
 /// `aten::max_pool3d_with_indices_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, int[3] dilation, bool ceil_mode, Tensor indices) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("max_pool3d_with_indices_backward.default", sig = "ttllllbt")]
-pub fn max_pool3d_with_indices_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], dilation: &[i64], ceil_mode: bool, indices: &Tensor) -> Tensor;
+pub unsafe fn max_pool3d_with_indices_backward(grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], dilation: &[i64], ceil_mode: bool, indices: &Tensor) -> Tensor;
 
 /// `aten::max_pool3d_with_indices_backward.grad_input(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, int[3] dilation, bool ceil_mode, Tensor indices, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("max_pool3d_with_indices_backward.grad_input", sig = "tttllllbt")]
-pub fn max_pool3d_with_indices_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], dilation: &[i64], ceil_mode: bool, indices: &Tensor) -> Tensor;
+pub unsafe fn max_pool3d_with_indices_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, kernel_size: &[i64], stride: &[i64], padding: &[i64], dilation: &[i64], ceil_mode: bool, indices: &Tensor) -> Tensor;
 
 /// `aten::max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor`
 #[op("max_unpool2d.default", sig = "ttl")]
@@ -859,12 +913,18 @@ pub fn reflection_pad1d(input: &Tensor, padding: &[i64]) -> Tensor;
 pub fn reflection_pad1d_out(out: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad1d_backward.default", sig = "ttl")]
-pub fn reflection_pad1d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad1d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad1d_backward.grad_input(Tensor grad_output, Tensor self, SymInt[2] padding, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad1d_backward.grad_input", sig = "tttl")]
-pub fn reflection_pad1d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad1d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor`
 #[op("reflection_pad2d.default", sig = "tl")]
@@ -875,12 +935,18 @@ pub fn reflection_pad2d(input: &Tensor, padding: &[i64]) -> Tensor;
 pub fn reflection_pad2d_out(out: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad2d_backward.default", sig = "ttl")]
-pub fn reflection_pad2d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad2d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad2d_backward.grad_input(Tensor grad_output, Tensor self, SymInt[4] padding, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad2d_backward.grad_input", sig = "tttl")]
-pub fn reflection_pad2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor`
 #[op("reflection_pad3d.default", sig = "tl")]
@@ -891,12 +957,18 @@ pub fn reflection_pad3d(input: &Tensor, padding: &[i64]) -> Tensor;
 pub fn reflection_pad3d_out(out: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad3d_backward.default", sig = "ttl")]
-pub fn reflection_pad3d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad3d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::reflection_pad3d_backward.grad_input(Tensor grad_output, Tensor self, SymInt[6] padding, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("reflection_pad3d_backward.grad_input", sig = "tttl")]
-pub fn reflection_pad3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn reflection_pad3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor`
 #[op("replication_pad1d.default", sig = "tl")]
@@ -923,12 +995,18 @@ pub fn replication_pad2d(input: &Tensor, padding: &[i64]) -> Tensor;
 pub fn replication_pad2d_out(out: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("replication_pad2d_backward.default", sig = "ttl")]
-pub fn replication_pad2d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn replication_pad2d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad2d_backward.grad_input(Tensor grad_output, Tensor self, SymInt[4] padding, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("replication_pad2d_backward.grad_input", sig = "tttl")]
-pub fn replication_pad2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn replication_pad2d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor`
 #[op("replication_pad3d.default", sig = "tl")]
@@ -939,12 +1017,18 @@ pub fn replication_pad3d(input: &Tensor, padding: &[i64]) -> Tensor;
 pub fn replication_pad3d_out(out: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("replication_pad3d_backward.default", sig = "ttl")]
-pub fn replication_pad3d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn replication_pad3d_backward(grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::replication_pad3d_backward.grad_input(Tensor grad_output, Tensor self, SymInt[6] padding, *, Tensor(a!) grad_input) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("replication_pad3d_backward.grad_input", sig = "tttl")]
-pub fn replication_pad3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
+pub unsafe fn replication_pad3d_backward_out(grad_input: &Tensor, grad_output: &Tensor, input: &Tensor, padding: &[i64]) -> Tensor;
 
 /// `aten::slow_conv3d(Tensor self, Tensor weight, SymInt[3] kernel_size, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0]) -> Tensor`
 #[op("slow_conv3d.default", sig = "ttltll")]

@@ -55,12 +55,18 @@ pub fn _histogramdd_from_bin_tensors(input: &Tensor, bins: &[Tensor], #[default(
 pub fn _histogramdd_from_bin_tensors_out(out: &Tensor, input: &Tensor, bins: &[Tensor], #[default(None)] weight: Option<&Tensor>, #[default(false)] density: bool) -> Tensor;
 
 /// `aten::_new_zeros_with_same_feature_meta(Tensor self, Tensor other, *, int self_num_batch_dims=0) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_new_zeros_with_same_feature_meta.default", sig = "ttl")]
-pub fn _new_zeros_with_same_feature_meta(input: &Tensor, other: &Tensor, #[default(0)] self_num_batch_dims: i64) -> Tensor;
+pub unsafe fn _new_zeros_with_same_feature_meta(input: &Tensor, other: &Tensor, #[default(0)] self_num_batch_dims: i64) -> Tensor;
 
 /// `aten::_new_zeros_with_same_feature_meta.out(Tensor self, Tensor other, *, int self_num_batch_dims=0, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_new_zeros_with_same_feature_meta.out", sig = "tttl")]
-pub fn _new_zeros_with_same_feature_meta_out(out: &Tensor, input: &Tensor, other: &Tensor, #[default(0)] self_num_batch_dims: i64) -> Tensor;
+pub unsafe fn _new_zeros_with_same_feature_meta_out(out: &Tensor, input: &Tensor, other: &Tensor, #[default(0)] self_num_batch_dims: i64) -> Tensor;
 
 /// `aten::_reshape_from_tensor(Tensor self, Tensor shape) -> Tensor`
 #[op("_reshape_from_tensor.default", sig = "tt")]
@@ -143,12 +149,18 @@ pub fn eye_out(out: &Tensor, n: i64, m: i64) -> Tensor;
 pub fn eye_out(out: &Tensor, n: i64) -> Tensor;
 
 /// `aten::from_file(str filename, bool? shared=None, int? size=0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it maps a file, whose size or contents may then change.
 #[op("from_file.default", sig = "sblo")]
-pub fn from_file(filename: &str, #[default(None)] shared: Option<bool>, #[default(Some(0))] size: Option<i64>, #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn from_file(filename: &str, #[default(None)] shared: Option<bool>, #[default(Some(0))] size: Option<i64>, #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::from_file.out(str filename, bool? shared=None, int? size=0, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: it maps a file, whose size or contents may then change.
 #[op("from_file.out", sig = "tsbl")]
-pub fn from_file_out(out: &Tensor, filename: &str, #[default(None)] shared: Option<bool>, #[default(Some(0))] size: Option<i64>) -> Tensor;
+pub unsafe fn from_file_out(out: &Tensor, filename: &str, #[default(None)] shared: Option<bool>, #[default(Some(0))] size: Option<i64>) -> Tensor;
 
 /// `aten::full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
 #[op("full.default", sig = "lso")]
@@ -411,14 +423,6 @@ pub trait FactoryMethods: AsTensor {
     /// `aten::eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
     #[inline]
     fn eye_m_with(n: i64, m: i64, set: impl FnOnce(eye_ll_with) -> eye_ll_with) -> Result<Tensor> { eye_ll_with(n, m, set) }
-
-    /// `aten::from_file(str filename, bool? shared=None, int? size=0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
-    #[inline]
-    fn from_file(filename: &str) -> Result<Tensor> { from_file_s(filename) }
-
-    /// `aten::from_file(str filename, bool? shared=None, int? size=0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
-    #[inline]
-    fn from_file_with(filename: &str, set: impl FnOnce(from_file_s_with) -> from_file_s_with) -> Result<Tensor> { from_file_s_with(filename, set) }
 
     /// `aten::full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor`
     #[inline]

@@ -919,100 +919,172 @@ pub fn _foreach_zero_out(out: &[Tensor], input: &[Tensor]);
 pub fn _foreach_zero_(input: &[Tensor]);
 
 /// `aten::_fused_adagrad(Tensor[] self, Tensor[] grads, Tensor[] state_sums, Tensor[] state_steps, *, float lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] state_sums_out, Tensor[] state_steps_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad.default", sig = "llllddddbtt")]
-pub fn _fused_adagrad(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adagrad(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adagrad.out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] state_sums, Tensor(d!)[] state_steps, *, float lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad.out", sig = "lllllddddbtt")]
-pub fn _fused_adagrad_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adagrad_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adagrad.tensor_lr(Tensor[] self, Tensor[] grads, Tensor[] state_sums, Tensor[] state_steps, *, Tensor lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] state_sums_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad.tensor_lr", sig = "lllltdddbtt")]
-pub fn _fused_adagrad(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adagrad(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adagrad.tensor_lr_out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] state_sums, Tensor[] state_steps, *, Tensor lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad.tensor_lr_out", sig = "llllltdddbtt")]
-pub fn _fused_adagrad_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adagrad_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adagrad_(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] state_sums, Tensor(d!)[] state_steps, *, float lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad_.default", sig = "llllddddbtt")]
-pub fn _fused_adagrad_(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adagrad_(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: f64, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adagrad_.tensor_lr(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] state_sums, Tensor[] state_steps, *, Tensor lr, float lr_decay, float weight_decay, float eps, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adagrad_.tensor_lr", sig = "lllltdddbtt")]
-pub fn _fused_adagrad_(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adagrad_(input: &[Tensor], grads: &[Tensor], state_sums: &[Tensor], state_steps: &[Tensor], lr: &Tensor, lr_decay: f64, weight_decay: f64, eps: f64, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adam(Tensor[] self, Tensor[] grads, Tensor[] exp_avgs, Tensor[] exp_avg_sqs, Tensor[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] exp_avgs_out, Tensor[] exp_avg_sqs_out, Tensor[] max_exp_avg_sqs_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam.default", sig = "lllllldddddbbtt")]
-pub fn _fused_adam(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adam(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adam.out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam.out", sig = "llllllldddddbbtt")]
-pub fn _fused_adam_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adam_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adam.tensor_lr(Tensor[] self, Tensor[] grads, Tensor[] exp_avgs, Tensor[] exp_avg_sqs, Tensor[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] exp_avgs_out, Tensor[] exp_avg_sqs_out, Tensor[] max_exp_avg_sqs_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam.tensor_lr", sig = "lllllltddddbbtt")]
-pub fn _fused_adam(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adam(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adam.tensor_lr_out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam.tensor_lr_out", sig = "llllllltddddbbtt")]
-pub fn _fused_adam_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adam_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adam_(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam_.default", sig = "lllllldddddbbtt")]
-pub fn _fused_adam_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adam_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adam_.tensor_lr(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adam_.tensor_lr", sig = "lllllltddddbbtt")]
-pub fn _fused_adam_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adam_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adamw(Tensor[] self, Tensor[] grads, Tensor[] exp_avgs, Tensor[] exp_avg_sqs, Tensor[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] exp_avgs_out, Tensor[] exp_avg_sqs_out, Tensor[] max_exp_avg_sqs_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw.default", sig = "lllllldddddbbtt")]
-pub fn _fused_adamw(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adamw(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adamw.out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw.out", sig = "llllllldddddbbtt")]
-pub fn _fused_adamw_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adamw_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adamw.tensor_lr(Tensor[] self, Tensor[] grads, Tensor[] exp_avgs, Tensor[] exp_avg_sqs, Tensor[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] exp_avgs_out, Tensor[] exp_avg_sqs_out, Tensor[] max_exp_avg_sqs_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw.tensor_lr", sig = "lllllltddddbbtt")]
-pub fn _fused_adamw(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_adamw(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_adamw.tensor_lr_out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw.tensor_lr_out", sig = "llllllltddddbbtt")]
-pub fn _fused_adamw_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adamw_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adamw_(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, float lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw_.default", sig = "lllllldddddbbtt")]
-pub fn _fused_adamw_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adamw_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: f64, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_adamw_.tensor_lr(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, Tensor(e!)[] max_exp_avg_sqs, Tensor[] state_steps, *, Tensor lr, float beta1, float beta2, float weight_decay, float eps, bool amsgrad, bool maximize, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_adamw_.tensor_lr", sig = "lllllltddddbbtt")]
-pub fn _fused_adamw_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_adamw_(input: &[Tensor], grads: &[Tensor], exp_avgs: &[Tensor], exp_avg_sqs: &[Tensor], max_exp_avg_sqs: &[Tensor], state_steps: &[Tensor], lr: &Tensor, beta1: f64, beta2: f64, weight_decay: f64, eps: f64, amsgrad: bool, maximize: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_sgd(Tensor[] self, Tensor[] grads, Tensor[] momentum_buffer_list, *, float weight_decay, float momentum, float lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] momentum_buffer_list_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd.default", sig = "lllddddbbbtt")]
-pub fn _fused_sgd(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_sgd(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_sgd.out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] momentum_buffer_list, *, float weight_decay, float momentum, float lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd.out", sig = "llllddddbbbtt")]
-pub fn _fused_sgd_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_sgd_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_sgd.tensor_lr(Tensor[] self, Tensor[] grads, Tensor[] momentum_buffer_list, *, float weight_decay, float momentum, Tensor lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None) -> (Tensor[] self_out, Tensor[] grads_out, Tensor[] momentum_buffer_list_out)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd.tensor_lr", sig = "lllddtdbbbtt")]
-pub fn _fused_sgd(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
+pub unsafe fn _fused_sgd(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>) -> (Vec<Tensor>, Vec<Tensor>, Vec<Tensor>);
 
 /// `aten::_fused_sgd.tensor_lr_out(Tensor[] self, Tensor(b!)[] grads, Tensor(c!)[] momentum_buffer_list, *, float weight_decay, float momentum, Tensor lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None, Tensor(a!)[] out) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd.tensor_lr_out", sig = "llllddtdbbbtt")]
-pub fn _fused_sgd_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_sgd_out(out: &[Tensor], input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_sgd_(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] momentum_buffer_list, *, float weight_decay, float momentum, float lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd_.default", sig = "lllddddbbbtt")]
-pub fn _fused_sgd_(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_sgd_(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: f64, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// `aten::_fused_sgd_.tensor_lr(Tensor(a!)[] self, Tensor(b!)[] grads, Tensor(c!)[] momentum_buffer_list, *, float weight_decay, float momentum, Tensor lr, float dampening, bool nesterov, bool maximize, bool is_first_step, Tensor? grad_scale=None, Tensor? found_inf=None) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_fused_sgd_.tensor_lr", sig = "lllddtdbbbtt")]
-pub fn _fused_sgd_(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
+pub unsafe fn _fused_sgd_(input: &[Tensor], grads: &[Tensor], momentum_buffer_list: &[Tensor], weight_decay: f64, momentum: f64, lr: &Tensor, dampening: f64, nesterov: bool, maximize: bool, is_first_step: bool, #[default(None)] grad_scale: Option<&Tensor>, #[default(None)] found_inf: Option<&Tensor>);
 
 /// Ops over lists of tensors, and optimiser steps, as methods.
 pub trait ForeachMethods: AsTensor {

@@ -127,8 +127,11 @@ pub fn gather(input: &Tensor, dim: i64, index: &Tensor, #[default(false)] sparse
 pub fn gather_out(out: &Tensor, input: &Tensor, dim: i64, index: &Tensor, #[default(false)] sparse_grad: bool) -> Tensor;
 
 /// `aten::gather_backward(Tensor grad, Tensor self, int dim, Tensor index, bool sparse_grad) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("gather_backward.default", sig = "ttltb")]
-pub fn gather_backward(grad: &Tensor, input: &Tensor, dim: i64, index: &Tensor, sparse_grad: bool) -> Tensor;
+pub unsafe fn gather_backward(grad: &Tensor, input: &Tensor, dim: i64, index: &Tensor, sparse_grad: bool) -> Tensor;
 
 /// `aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor`
 #[op("index.Tensor", sig = "tl")]

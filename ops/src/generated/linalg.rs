@@ -11,12 +11,18 @@ pub fn _addmm_activation(input: &Tensor, mat1: &Tensor, mat2: &Tensor, #[default
 pub fn _addmm_activation_out(out: &Tensor, input: &Tensor, mat1: &Tensor, mat2: &Tensor, #[default(1)] beta: Scalar, #[default(1)] alpha: Scalar, #[default(false)] use_gelu: bool) -> Tensor;
 
 /// `aten::_cholesky_solve_helper(Tensor self, Tensor A, bool upper) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cholesky_solve_helper.default", sig = "ttb")]
-pub fn _cholesky_solve_helper(input: &Tensor, A: &Tensor, upper: bool) -> Tensor;
+pub unsafe fn _cholesky_solve_helper(input: &Tensor, A: &Tensor, upper: bool) -> Tensor;
 
 /// `aten::_cholesky_solve_helper.out(Tensor self, Tensor A, bool upper, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cholesky_solve_helper.out", sig = "tttb")]
-pub fn _cholesky_solve_helper_out(out: &Tensor, input: &Tensor, A: &Tensor, upper: bool) -> Tensor;
+pub unsafe fn _cholesky_solve_helper_out(out: &Tensor, input: &Tensor, A: &Tensor, upper: bool) -> Tensor;
 
 /// `aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor`
 #[op("_grouped_mm.default", sig = "tttts")]
@@ -139,8 +145,11 @@ pub fn _scaled_dot_product_flash_attention_backward(grad_out: &Tensor, query: &T
 pub fn _scaled_dot_product_flash_attention_for_cpu(query: &Tensor, key: &Tensor, value: &Tensor, #[default(0.0)] dropout_p: f64, #[default(false)] is_causal: bool, #[default(None)] attn_mask: Option<&Tensor>, #[default(None)] scale: Option<f64>) -> (Tensor, Option<Tensor>);
 
 /// `aten::_scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_scaled_dot_product_flash_attention_for_cpu_backward.default", sig = "ttttttdbtd")]
-pub fn _scaled_dot_product_flash_attention_for_cpu_backward(grad_out: &Tensor, query: &Tensor, key: &Tensor, value: &Tensor, out: &Tensor, logsumexp: &Tensor, dropout_p: f64, is_causal: bool, #[default(None)] attn_mask: Option<&Tensor>, #[default(None)] scale: Option<f64>) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn _scaled_dot_product_flash_attention_for_cpu_backward(grad_out: &Tensor, query: &Tensor, key: &Tensor, value: &Tensor, out: &Tensor, logsumexp: &Tensor, dropout_p: f64, is_causal: bool, #[default(None)] attn_mask: Option<&Tensor>, #[default(None)] scale: Option<f64>) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::_scaled_dot_product_fused_attention_overrideable(Tensor query, Tensor key, Tensor value, Tensor? attn_bias=None, float dropout_p=0., bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask)`
 #[op("_scaled_dot_product_fused_attention_overrideable.default", sig = "ttttdbbd")]

@@ -3,12 +3,18 @@
 use super::*;
 
 /// `aten::_cdist_backward(Tensor grad_output, Tensor x1, Tensor x2, float p, Tensor cdist) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cdist_backward.default", sig = "tttdt")]
-pub fn _cdist_backward(grad_output: &Tensor, x1: &Tensor, x2: &Tensor, p: f64, cdist: &Tensor) -> Tensor;
+pub unsafe fn _cdist_backward(grad_output: &Tensor, x1: &Tensor, x2: &Tensor, p: f64, cdist: &Tensor) -> Tensor;
 
 /// `aten::_cdist_backward.out(Tensor grad_output, Tensor x1, Tensor x2, float p, Tensor cdist, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cdist_backward.out", sig = "ttttdt")]
-pub fn _cdist_backward_out(out: &Tensor, grad_output: &Tensor, x1: &Tensor, x2: &Tensor, p: f64, cdist: &Tensor) -> Tensor;
+pub unsafe fn _cdist_backward_out(out: &Tensor, grad_output: &Tensor, x1: &Tensor, x2: &Tensor, p: f64, cdist: &Tensor) -> Tensor;
 
 /// `aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor`
 #[op("_cdist_forward.default", sig = "ttdl")]
@@ -35,16 +41,25 @@ pub fn _ctc_loss_out(out0: &Tensor, out1: &Tensor, log_probs: &Tensor, targets: 
 pub fn _ctc_loss_out(out0: &Tensor, out1: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &[i64], target_lengths: &[i64], #[default(0)] blank: i64, #[default(false)] zero_infinity: bool) -> (Tensor, Tensor);
 
 /// `aten::_ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_ctc_loss_backward.default", sig = "tttllttlb")]
-pub fn _ctc_loss_backward(grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &[i64], target_lengths: &[i64], neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
+pub unsafe fn _ctc_loss_backward(grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &[i64], target_lengths: &[i64], neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
 
 /// `aten::_ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_ctc_loss_backward.Tensor", sig = "tttttttlb")]
-pub fn _ctc_loss_backward(grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &Tensor, target_lengths: &Tensor, neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
+pub unsafe fn _ctc_loss_backward(grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &Tensor, target_lengths: &Tensor, neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
 
 /// `aten::_ctc_loss_backward.out(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_ctc_loss_backward.out", sig = "ttttllttlb")]
-pub fn _ctc_loss_backward_out(out: &Tensor, grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &[i64], target_lengths: &[i64], neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
+pub unsafe fn _ctc_loss_backward_out(out: &Tensor, grad: &Tensor, log_probs: &Tensor, targets: &Tensor, input_lengths: &[i64], target_lengths: &[i64], neg_log_likelihood: &Tensor, log_alpha: &Tensor, blank: i64, #[default(false)] zero_infinity: bool) -> Tensor;
 
 /// `aten::_cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)`
 #[op("_cudnn_ctc_loss.default", sig = "ttlllbb")]
@@ -67,20 +82,32 @@ pub fn _euclidean_dist(x1: &Tensor, x2: &Tensor) -> Tensor;
 pub fn _euclidean_dist_out(out: &Tensor, x1: &Tensor, x2: &Tensor) -> Tensor;
 
 /// `aten::_pdist_backward(Tensor grad_output, Tensor self, float p, Tensor pdist) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_pdist_backward.default", sig = "ttdt")]
-pub fn _pdist_backward(grad_output: &Tensor, input: &Tensor, p: f64, pdist: &Tensor) -> Tensor;
+pub unsafe fn _pdist_backward(grad_output: &Tensor, input: &Tensor, p: f64, pdist: &Tensor) -> Tensor;
 
 /// `aten::_pdist_backward.out(Tensor grad_output, Tensor self, float p, Tensor pdist, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_pdist_backward.out", sig = "tttdt")]
-pub fn _pdist_backward_out(out: &Tensor, grad_output: &Tensor, input: &Tensor, p: f64, pdist: &Tensor) -> Tensor;
+pub unsafe fn _pdist_backward_out(out: &Tensor, grad_output: &Tensor, input: &Tensor, p: f64, pdist: &Tensor) -> Tensor;
 
 /// `aten::_pdist_forward(Tensor self, float p=2.) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_pdist_forward.default", sig = "td")]
-pub fn _pdist_forward(input: &Tensor, #[default(2.0)] p: f64) -> Tensor;
+pub unsafe fn _pdist_forward(input: &Tensor, #[default(2.0)] p: f64) -> Tensor;
 
 /// `aten::_pdist_forward.out(Tensor self, float p=2., *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_pdist_forward.out", sig = "ttd")]
-pub fn _pdist_forward_out(out: &Tensor, input: &Tensor, #[default(2.0)] p: f64) -> Tensor;
+pub unsafe fn _pdist_forward_out(out: &Tensor, input: &Tensor, #[default(2.0)] p: f64) -> Tensor;
 
 /// `aten::_use_cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank) -> bool`
 #[op("_use_cudnn_ctc_loss.default", sig = "ttlll")]

@@ -251,8 +251,11 @@ pub fn _print(s: &str);
 pub fn _propagate_xla_data(input: &Tensor, output: &Tensor);
 
 /// `aten::_remove_batch_dim(Tensor self, int level, SymInt batch_size, int out_dim) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_remove_batch_dim.default", sig = "tlll")]
-pub fn _remove_batch_dim(input: &Tensor, level: i64, batch_size: i64, out_dim: i64) -> Tensor;
+pub unsafe fn _remove_batch_dim(input: &Tensor, level: i64, batch_size: i64, out_dim: i64) -> Tensor;
 
 /// `aten::_rowwise_prune(Tensor weight, Tensor mask, ScalarType compressed_indices_dtype) -> (Tensor, Tensor)`
 #[op("_rowwise_prune.default", sig = "tts")]
@@ -347,12 +350,18 @@ pub fn _test_warn_in_autograd(input: &Tensor) -> Tensor;
 pub fn _test_warn_in_autograd_out(out: &Tensor, input: &Tensor) -> Tensor;
 
 /// `aten::_transform_bias_rescale_qkv(Tensor qkv, Tensor qkv_bias, int num_heads) -> (Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_transform_bias_rescale_qkv.default", sig = "ttl")]
-pub fn _transform_bias_rescale_qkv(qkv: &Tensor, qkv_bias: &Tensor, num_heads: i64) -> (Tensor, Tensor, Tensor);
+pub unsafe fn _transform_bias_rescale_qkv(qkv: &Tensor, qkv_bias: &Tensor, num_heads: i64) -> (Tensor, Tensor, Tensor);
 
 /// `aten::_transform_bias_rescale_qkv.out(Tensor qkv, Tensor qkv_bias, int num_heads, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2) -> (Tensor(a!), Tensor(b!), Tensor(c!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_transform_bias_rescale_qkv.out", sig = "tttttl")]
-pub fn _transform_bias_rescale_qkv_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, qkv: &Tensor, qkv_bias: &Tensor, num_heads: i64) -> (Tensor, Tensor, Tensor);
+pub unsafe fn _transform_bias_rescale_qkv_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, qkv: &Tensor, qkv_bias: &Tensor, num_heads: i64) -> (Tensor, Tensor, Tensor);
 
 /// `aten::_trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor`
 #[op("_trilinear.default", sig = "tttlllll")]

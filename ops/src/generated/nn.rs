@@ -31,8 +31,11 @@ pub fn _add_relu_(input: &Tensor, other: &Tensor, #[default(1)] alpha: Scalar) -
 pub fn _batch_norm_impl_index(input: &Tensor, weight: Option<&Tensor>, bias: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, training: bool, momentum: f64, eps: f64, cudnn_enabled: bool) -> (Tensor, Option<Tensor>, Option<Tensor>, Option<Tensor>, i64);
 
 /// `aten::_batch_norm_impl_index_backward(int impl_index, Tensor input, Tensor grad_output, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var_transform, bool train, float eps, bool[3] output_mask, Tensor reservedSpace) -> (Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_batch_norm_impl_index_backward.default", sig = "ltttttttbdat")]
-pub fn _batch_norm_impl_index_backward(impl_index: i64, input: &Tensor, grad_output: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_var_transform: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3], reservedSpace: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn _batch_norm_impl_index_backward(impl_index: i64, input: &Tensor, grad_output: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_var_transform: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3], reservedSpace: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::_batch_norm_no_update(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor)`
 #[op("_batch_norm_no_update.default", sig = "tttttdd")]
@@ -55,12 +58,18 @@ pub fn _batch_norm_with_update_out(out: &Tensor, save_mean: &Tensor, save_invstd
 pub fn _batch_norm_with_update_functional(input: &Tensor, weight: Option<&Tensor>, bias: Option<&Tensor>, running_mean: &Tensor, running_var: &Tensor, momentum: f64, eps: f64) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::_compute_linear_combination(Tensor input, Tensor coefficients) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_compute_linear_combination.default", sig = "tt")]
-pub fn _compute_linear_combination(input: &Tensor, coefficients: &Tensor) -> Tensor;
+pub unsafe fn _compute_linear_combination(input: &Tensor, coefficients: &Tensor) -> Tensor;
 
 /// `aten::_compute_linear_combination.out(Tensor input, Tensor coefficients, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_compute_linear_combination.out", sig = "ttt")]
-pub fn _compute_linear_combination_out(out: &Tensor, input: &Tensor, coefficients: &Tensor) -> Tensor;
+pub unsafe fn _compute_linear_combination_out(out: &Tensor, input: &Tensor, coefficients: &Tensor) -> Tensor;
 
 /// `aten::_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor)`
 #[op("_cudnn_attention_backward.default", sig = "tttttttttttlldbd")]
@@ -123,24 +132,39 @@ pub fn _embedding_bag(weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[def
 pub fn _embedding_bag_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[default(false)] scale_grad_by_freq: bool, #[default(0)] mode: i64, #[default(false)] sparse: bool, #[default(None)] per_sample_weights: Option<&Tensor>, #[default(false)] include_last_offset: bool, #[default(-1)] padding_idx: i64) -> (Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::_embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_backward.default", sig = "ttttttlblbtl")]
-pub fn _embedding_bag_backward(grad: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, sparse: bool, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
+pub unsafe fn _embedding_bag_backward(grad: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, sparse: bool, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_forward_only.default", sig = "tttblbtbl")]
-pub fn _embedding_bag_forward_only(weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[default(false)] scale_grad_by_freq: bool, #[default(0)] mode: i64, #[default(false)] sparse: bool, #[default(None)] per_sample_weights: Option<&Tensor>, #[default(false)] include_last_offset: bool, #[default(-1)] padding_idx: i64) -> (Tensor, Tensor, Tensor, Tensor);
+pub unsafe fn _embedding_bag_forward_only(weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[default(false)] scale_grad_by_freq: bool, #[default(0)] mode: i64, #[default(false)] sparse: bool, #[default(None)] per_sample_weights: Option<&Tensor>, #[default(false)] include_last_offset: bool, #[default(-1)] padding_idx: i64) -> (Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::_embedding_bag_forward_only.out(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2, Tensor(d!) out3) -> (Tensor(a!), Tensor(b!), Tensor(c!), Tensor(d!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_forward_only.out", sig = "tttttttblbtbl")]
-pub fn _embedding_bag_forward_only_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[default(false)] scale_grad_by_freq: bool, #[default(0)] mode: i64, #[default(false)] sparse: bool, #[default(None)] per_sample_weights: Option<&Tensor>, #[default(false)] include_last_offset: bool, #[default(-1)] padding_idx: i64) -> (Tensor, Tensor, Tensor, Tensor);
+pub unsafe fn _embedding_bag_forward_only_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, #[default(false)] scale_grad_by_freq: bool, #[default(0)] mode: i64, #[default(false)] sparse: bool, #[default(None)] per_sample_weights: Option<&Tensor>, #[default(false)] include_last_offset: bool, #[default(-1)] padding_idx: i64) -> (Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::_embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_per_sample_weights_backward.default", sig = "tttttll")]
-pub fn _embedding_bag_per_sample_weights_backward(grad: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, mode: i64, #[default(-1)] padding_idx: i64) -> Tensor;
+pub unsafe fn _embedding_bag_per_sample_weights_backward(grad: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, mode: i64, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_embedding_bag_per_sample_weights_backward.out(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_per_sample_weights_backward.out", sig = "ttttttll")]
-pub fn _embedding_bag_per_sample_weights_backward_out(out: &Tensor, grad: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, mode: i64, #[default(-1)] padding_idx: i64) -> Tensor;
+pub unsafe fn _embedding_bag_per_sample_weights_backward_out(out: &Tensor, grad: &Tensor, weight: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, mode: i64, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_fill_mem_eff_dropout_mask_(Tensor(a!) self, float dropout_p, int seed, int offset) -> Tensor(a!)`
 #[op("_fill_mem_eff_dropout_mask_.default", sig = "tdll")]
@@ -191,12 +215,18 @@ pub fn _log_softmax(input: &Tensor, dim: i64, half_to_float: bool) -> Tensor;
 pub fn _log_softmax_out(out: &Tensor, input: &Tensor, dim: i64, half_to_float: bool) -> Tensor;
 
 /// `aten::_log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_log_softmax_backward_data.default", sig = "ttls")]
-pub fn _log_softmax_backward_data(grad_output: &Tensor, output: &Tensor, dim: i64, input_dtype: DType) -> Tensor;
+pub unsafe fn _log_softmax_backward_data(grad_output: &Tensor, output: &Tensor, dim: i64, input_dtype: DType) -> Tensor;
 
 /// `aten::_log_softmax_backward_data.out(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_log_softmax_backward_data.out", sig = "tttls")]
-pub fn _log_softmax_backward_data_out(out: &Tensor, grad_output: &Tensor, output: &Tensor, dim: i64, input_dtype: DType) -> Tensor;
+pub unsafe fn _log_softmax_backward_data_out(out: &Tensor, grad_output: &Tensor, output: &Tensor, dim: i64, input_dtype: DType) -> Tensor;
 
 /// `aten::_lstm_mps(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor)`
 #[op("_lstm_mps.default", sig = "tllbldbbb")]
@@ -207,20 +237,32 @@ pub fn _lstm_mps(input: &Tensor, hx: &[Tensor], params: &[Tensor], has_biases: b
 pub fn _lstm_mps_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, out4: &Tensor, out5: &Tensor, input: &Tensor, hx: &[Tensor], params: &[Tensor], has_biases: bool, num_layers: i64, dropout: f64, train: bool, bidirectional: bool, batch_first: bool) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::_masked_softmax(Tensor self, Tensor mask, int? dim=None, int? mask_type=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_masked_softmax.default", sig = "ttll")]
-pub fn _masked_softmax(input: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>, #[default(None)] mask_type: Option<i64>) -> Tensor;
+pub unsafe fn _masked_softmax(input: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>, #[default(None)] mask_type: Option<i64>) -> Tensor;
 
 /// `aten::_masked_softmax.out(Tensor self, Tensor mask, int? dim=None, int? mask_type=None, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_masked_softmax.out", sig = "tttll")]
-pub fn _masked_softmax_out(out: &Tensor, input: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>, #[default(None)] mask_type: Option<i64>) -> Tensor;
+pub unsafe fn _masked_softmax_out(out: &Tensor, input: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>, #[default(None)] mask_type: Option<i64>) -> Tensor;
 
 /// `aten::_masked_softmax_backward(Tensor grad_output, Tensor output, Tensor mask, int? dim=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_masked_softmax_backward.default", sig = "tttl")]
-pub fn _masked_softmax_backward(grad_output: &Tensor, output: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>) -> Tensor;
+pub unsafe fn _masked_softmax_backward(grad_output: &Tensor, output: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>) -> Tensor;
 
 /// `aten::_masked_softmax_backward.out(Tensor grad_output, Tensor output, Tensor mask, int? dim=None, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_masked_softmax_backward.out", sig = "ttttl")]
-pub fn _masked_softmax_backward_out(out: &Tensor, grad_output: &Tensor, output: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>) -> Tensor;
+pub unsafe fn _masked_softmax_backward_out(out: &Tensor, grad_output: &Tensor, output: &Tensor, mask: &Tensor, #[default(None)] dim: Option<i64>) -> Tensor;
 
 /// `aten::_mixed_dtypes_linear(Tensor input, Tensor weight, Tensor scale, *, Tensor? bias=None, str? activation=None) -> Tensor`
 #[op("_mixed_dtypes_linear.default", sig = "tttts")]
@@ -311,12 +353,18 @@ pub fn _softmax_backward_data(grad_output: &Tensor, output: &Tensor, dim: i64, i
 pub fn _softmax_backward_data_out(grad_input: &Tensor, grad_output: &Tensor, output: &Tensor, dim: i64, input_dtype: DType) -> Tensor;
 
 /// `aten::_thnn_differentiable_gru_cell_backward(Tensor grad_hy, Tensor input_gates, Tensor hidden_gates, Tensor hx, Tensor? input_bias, Tensor? hidden_bias) -> (Tensor, Tensor, Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_thnn_differentiable_gru_cell_backward.default", sig = "tttttt")]
-pub fn _thnn_differentiable_gru_cell_backward(grad_hy: &Tensor, input_gates: &Tensor, hidden_gates: &Tensor, hx: &Tensor, input_bias: Option<&Tensor>, hidden_bias: Option<&Tensor>) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn _thnn_differentiable_gru_cell_backward(grad_hy: &Tensor, input_gates: &Tensor, hidden_gates: &Tensor, hx: &Tensor, input_bias: Option<&Tensor>, hidden_bias: Option<&Tensor>) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::_thnn_differentiable_lstm_cell_backward(Tensor? grad_hy, Tensor? grad_cy, Tensor input_gates, Tensor hidden_gates, Tensor? input_bias, Tensor? hidden_bias, Tensor cx, Tensor cy) -> (Tensor, Tensor, Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_thnn_differentiable_lstm_cell_backward.default", sig = "tttttttt")]
-pub fn _thnn_differentiable_lstm_cell_backward(grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, input_gates: &Tensor, hidden_gates: &Tensor, input_bias: Option<&Tensor>, hidden_bias: Option<&Tensor>, cx: &Tensor, cy: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn _thnn_differentiable_lstm_cell_backward(grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, input_gates: &Tensor, hidden_gates: &Tensor, input_bias: Option<&Tensor>, hidden_bias: Option<&Tensor>, cx: &Tensor, cy: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::_thnn_fused_gru_cell(Tensor input_gates, Tensor hidden_gates, Tensor hx, Tensor? input_bias=None, Tensor? hidden_bias=None) -> (Tensor, Tensor)`
 #[op("_thnn_fused_gru_cell.default", sig = "ttttt")]
@@ -391,12 +439,18 @@ pub fn _weight_norm_interface(v: &Tensor, g: &Tensor, #[default(0)] dim: i64) ->
 pub fn _weight_norm_interface_out(out0: &Tensor, out1: &Tensor, v: &Tensor, g: &Tensor, #[default(0)] dim: i64) -> (Tensor, Tensor);
 
 /// `aten::_weight_norm_interface_backward(Tensor grad_w, Tensor saved_v, Tensor saved_g, Tensor saved_norms, int dim) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_weight_norm_interface_backward.default", sig = "ttttl")]
-pub fn _weight_norm_interface_backward(grad_w: &Tensor, saved_v: &Tensor, saved_g: &Tensor, saved_norms: &Tensor, dim: i64) -> (Option<Tensor>, Option<Tensor>);
+pub unsafe fn _weight_norm_interface_backward(grad_w: &Tensor, saved_v: &Tensor, saved_g: &Tensor, saved_norms: &Tensor, dim: i64) -> (Option<Tensor>, Option<Tensor>);
 
 /// `aten::_weight_norm_interface_backward.out(Tensor grad_w, Tensor saved_v, Tensor saved_g, Tensor saved_norms, int dim, *, Tensor(a!) out0, Tensor(b!) out1) -> (Tensor(a!), Tensor(b!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_weight_norm_interface_backward.out", sig = "ttttttl")]
-pub fn _weight_norm_interface_backward_out(out0: &Tensor, out1: &Tensor, grad_w: &Tensor, saved_v: &Tensor, saved_g: &Tensor, saved_norms: &Tensor, dim: i64) -> (Tensor, Tensor);
+pub unsafe fn _weight_norm_interface_backward_out(out0: &Tensor, out1: &Tensor, grad_w: &Tensor, saved_v: &Tensor, saved_g: &Tensor, saved_norms: &Tensor, dim: i64) -> (Tensor, Tensor);
 
 /// `aten::_wrapped_linear_prepack(Tensor weight, Tensor weight_scale, Tensor weight_zero_point, Tensor bias) -> Tensor`
 #[op("_wrapped_linear_prepack.default", sig = "tttt")]
@@ -415,8 +469,11 @@ pub fn alpha_dropout_(input: &Tensor, p: f64, train: bool) -> Tensor;
 pub fn batch_norm(input: &Tensor, weight: Option<&Tensor>, bias: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, training: bool, momentum: f64, eps: f64, cudnn_enabled: bool) -> Tensor;
 
 /// `aten::batch_norm_backward(Tensor grad_out, Tensor input, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, bool update, float eps, bool[3] output_mask, Tensor reserve) -> (Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("batch_norm_backward.default", sig = "tttttttbdat")]
-pub fn batch_norm_backward(grad_out: &Tensor, input: &Tensor, weight: &Tensor, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_var: Option<&Tensor>, update: bool, eps: f64, output_mask: [bool; 3], reserve: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn batch_norm_backward(grad_out: &Tensor, input: &Tensor, weight: &Tensor, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_var: Option<&Tensor>, update: bool, eps: f64, output_mask: [bool; 3], reserve: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::batch_norm_backward_elemt(Tensor grad_out, Tensor input, Tensor mean, Tensor invstd, Tensor? weight, Tensor sum_dy, Tensor sum_dy_xmu, Tensor count) -> Tensor`
 #[op("batch_norm_backward_elemt.default", sig = "tttttttt")]
@@ -919,20 +976,32 @@ pub fn mkldnn_linear_backward_weights(grad_output: &Tensor, input: &Tensor, weig
 pub fn mkldnn_linear_backward_weights_out(out0: &Tensor, out1: &Tensor, grad_output: &Tensor, input: &Tensor, weight: &Tensor, bias_defined: bool) -> (Tensor, Tensor);
 
 /// `aten::mkldnn_rnn_layer(Tensor input, Tensor weight0, Tensor weight1, Tensor weight2, Tensor weight3, Tensor hx_, Tensor cx_, bool reverse, int[] batch_sizes, int mode, int hidden_size, int num_layers, bool has_biases, bool bidirectional, bool batch_first, bool train) -> (Tensor, Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("mkldnn_rnn_layer.default", sig = "tttttttbllllbbbb")]
-pub fn mkldnn_rnn_layer(input: &Tensor, weight0: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, hx_: &Tensor, cx_: &Tensor, reverse: bool, batch_sizes: &[i64], mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, bidirectional: bool, batch_first: bool, train: bool) -> (Tensor, Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn mkldnn_rnn_layer(input: &Tensor, weight0: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, hx_: &Tensor, cx_: &Tensor, reverse: bool, batch_sizes: &[i64], mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, bidirectional: bool, batch_first: bool, train: bool) -> (Tensor, Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::mkldnn_rnn_layer.out(Tensor input, Tensor weight0, Tensor weight1, Tensor weight2, Tensor weight3, Tensor hx_, Tensor cx_, bool reverse, int[] batch_sizes, int mode, int hidden_size, int num_layers, bool has_biases, bool bidirectional, bool batch_first, bool train, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2, Tensor(d!) out3) -> (Tensor(a!), Tensor(b!), Tensor(c!), Tensor(d!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("mkldnn_rnn_layer.out", sig = "tttttttttttbllllbbbb")]
-pub fn mkldnn_rnn_layer_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, input: &Tensor, weight0: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, hx_: &Tensor, cx_: &Tensor, reverse: bool, batch_sizes: &[i64], mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, bidirectional: bool, batch_first: bool, train: bool) -> (Tensor, Tensor, Tensor, Tensor);
+pub unsafe fn mkldnn_rnn_layer_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, input: &Tensor, weight0: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, hx_: &Tensor, cx_: &Tensor, reverse: bool, batch_sizes: &[i64], mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, bidirectional: bool, batch_first: bool, train: bool) -> (Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::mkldnn_rnn_layer_backward(Tensor input, Tensor weight1, Tensor weight2, Tensor weight3, Tensor weight4, Tensor hx_, Tensor cx_tmp, Tensor output, Tensor hy_, Tensor cy_, Tensor? grad_output, Tensor? grad_hy, Tensor? grad_cy, bool reverse, int mode, int hidden_size, int num_layers, bool has_biases, bool train, bool bidirectional, int[] batch_sizes, bool batch_first, Tensor workspace) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("mkldnn_rnn_layer_backward.default", sig = "tttttttttttttblllbbblbt")]
-pub fn mkldnn_rnn_layer_backward(input: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, weight4: &Tensor, hx_: &Tensor, cx_tmp: &Tensor, output: &Tensor, hy_: &Tensor, cy_: &Tensor, grad_output: Option<&Tensor>, grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, reverse: bool, mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, train: bool, bidirectional: bool, batch_sizes: &[i64], batch_first: bool, workspace: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn mkldnn_rnn_layer_backward(input: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, weight4: &Tensor, hx_: &Tensor, cx_tmp: &Tensor, output: &Tensor, hy_: &Tensor, cy_: &Tensor, grad_output: Option<&Tensor>, grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, reverse: bool, mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, train: bool, bidirectional: bool, batch_sizes: &[i64], batch_first: bool, workspace: &Tensor) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::mkldnn_rnn_layer_backward.out(Tensor input, Tensor weight1, Tensor weight2, Tensor weight3, Tensor weight4, Tensor hx_, Tensor cx_tmp, Tensor output, Tensor hy_, Tensor cy_, Tensor? grad_output, Tensor? grad_hy, Tensor? grad_cy, bool reverse, int mode, int hidden_size, int num_layers, bool has_biases, bool train, bool bidirectional, int[] batch_sizes, bool batch_first, Tensor workspace, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2, Tensor(d!) out3, Tensor(e!) out4, Tensor(f!) out5, Tensor(g!) out6) -> (Tensor(a!), Tensor(b!), Tensor(c!), Tensor(d!), Tensor(e!), Tensor(f!), Tensor(g!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("mkldnn_rnn_layer_backward.out", sig = "ttttttttttttttttttttblllbbblbt")]
-pub fn mkldnn_rnn_layer_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, out4: &Tensor, out5: &Tensor, out6: &Tensor, input: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, weight4: &Tensor, hx_: &Tensor, cx_tmp: &Tensor, output: &Tensor, hy_: &Tensor, cy_: &Tensor, grad_output: Option<&Tensor>, grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, reverse: bool, mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, train: bool, bidirectional: bool, batch_sizes: &[i64], batch_first: bool, workspace: &Tensor) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor);
+pub unsafe fn mkldnn_rnn_layer_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, out3: &Tensor, out4: &Tensor, out5: &Tensor, out6: &Tensor, input: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, weight4: &Tensor, hx_: &Tensor, cx_tmp: &Tensor, output: &Tensor, hy_: &Tensor, cy_: &Tensor, grad_output: Option<&Tensor>, grad_hy: Option<&Tensor>, grad_cy: Option<&Tensor>, reverse: bool, mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, train: bool, bidirectional: bool, batch_sizes: &[i64], batch_first: bool, workspace: &Tensor) -> (Tensor, Tensor, Tensor, Tensor, Tensor, Tensor, Tensor);
 
 /// `aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)`
 #[op("native_batch_norm.default", sig = "tttttbdd")]
@@ -943,12 +1012,18 @@ pub fn native_batch_norm(input: &Tensor, weight: Option<&Tensor>, bias: Option<&
 pub fn native_batch_norm_out(out: &Tensor, save_mean: &Tensor, save_invstd: &Tensor, input: &Tensor, weight: Option<&Tensor>, bias: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, training: bool, momentum: f64, eps: f64) -> (Tensor, Tensor, Tensor);
 
 /// `aten::native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("native_batch_norm_backward.default", sig = "tttttttbda")]
-pub fn native_batch_norm_backward(grad_out: &Tensor, input: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_invstd: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3]) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
+pub unsafe fn native_batch_norm_backward(grad_out: &Tensor, input: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_invstd: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3]) -> (Option<Tensor>, Option<Tensor>, Option<Tensor>);
 
 /// `aten::native_batch_norm_backward.out(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask, *, Tensor(a!) out0, Tensor(b!) out1, Tensor(c!) out2) -> (Tensor(a!), Tensor(b!), Tensor(c!))`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("native_batch_norm_backward.out", sig = "ttttttttttbda")]
-pub fn native_batch_norm_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, grad_out: &Tensor, input: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_invstd: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3]) -> (Tensor, Tensor, Tensor);
+pub unsafe fn native_batch_norm_backward_out(out0: &Tensor, out1: &Tensor, out2: &Tensor, grad_out: &Tensor, input: &Tensor, weight: Option<&Tensor>, running_mean: Option<&Tensor>, running_var: Option<&Tensor>, save_mean: Option<&Tensor>, save_invstd: Option<&Tensor>, train: bool, eps: f64, output_mask: [bool; 3]) -> (Tensor, Tensor, Tensor);
 
 /// `aten::native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)`
 #[op("native_dropout.default", sig = "tdb")]
@@ -1623,10 +1698,6 @@ pub trait NnMethods: AsTensor {
     /// `aten::mkldnn_linear(Tensor self, Tensor weight, Tensor? bias=None) -> Tensor`
     #[inline]
     fn mkldnn_linear_with(&self, weight: &Tensor, set: impl FnOnce(mkldnn_linear_tt_with) -> mkldnn_linear_tt_with) -> Result<Tensor> { mkldnn_linear_tt_with(self.as_tensor(), weight, set) }
-
-    /// `aten::mkldnn_rnn_layer(Tensor input, Tensor weight0, Tensor weight1, Tensor weight2, Tensor weight3, Tensor hx_, Tensor cx_, bool reverse, int[] batch_sizes, int mode, int hidden_size, int num_layers, bool has_biases, bool bidirectional, bool batch_first, bool train) -> (Tensor, Tensor, Tensor, Tensor)`
-    #[inline]
-    fn mkldnn_rnn_layer(&self, weight0: &Tensor, weight1: &Tensor, weight2: &Tensor, weight3: &Tensor, hx_: &Tensor, cx_: &Tensor, reverse: bool, batch_sizes: impl Ints, mode: i64, hidden_size: i64, num_layers: i64, has_biases: bool, bidirectional: bool, batch_first: bool, train: bool) -> Result<(Tensor, Option<Tensor>, Option<Tensor>, Option<Tensor>)> { mkldnn_rnn_layer_tttttttbllllbbbb(self.as_tensor(), weight0, weight1, weight2, weight3, hx_, cx_, reverse, batch_sizes.ints(), mode, hidden_size, num_layers, has_biases, bidirectional, batch_first, train) }
 
     /// `aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)`
     #[inline]

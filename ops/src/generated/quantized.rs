@@ -15,8 +15,11 @@ pub fn _convert_weight_to_int4pack(input: &Tensor, innerKTiles: i64) -> Tensor;
 pub fn _convert_weight_to_int4pack_for_cpu(input: &Tensor, innerKTiles: i64) -> Tensor;
 
 /// `aten::_dyn_quant_matmul_4bit(Tensor inp, Tensor packed_weights, int block_size, int in_features, int out_features) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_dyn_quant_matmul_4bit.default", sig = "ttlll")]
-pub fn _dyn_quant_matmul_4bit(inp: &Tensor, packed_weights: &Tensor, block_size: i64, in_features: i64, out_features: i64) -> Tensor;
+pub unsafe fn _dyn_quant_matmul_4bit(inp: &Tensor, packed_weights: &Tensor, block_size: i64, in_features: i64, out_features: i64) -> Tensor;
 
 /// `aten::_dyn_quant_pack_4bit_weight(Tensor weights, Tensor scales_zeros, Tensor? bias, int block_size, int in_features, int out_features) -> Tensor`
 #[op("_dyn_quant_pack_4bit_weight.default", sig = "tttlll")]
@@ -95,8 +98,11 @@ pub fn _quantize_tensor(input: &Tensor, dim: &[i64], scaling_type: i64, qdata_dt
 pub fn _quantize_tensor_dual(input: &Tensor, dim: &[i64], scaling_type: i64, qdata_dtype: DType, scaling_algorithm: i64, swizzle_type: i64, #[default(false)] scaling_type_use_square_block_size: bool) -> Vec<Tensor>;
 
 /// `aten::_saturate_weight_to_fp16(Tensor weight) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_saturate_weight_to_fp16.default", sig = "t")]
-pub fn _saturate_weight_to_fp16(weight: &Tensor) -> Tensor;
+pub unsafe fn _saturate_weight_to_fp16(weight: &Tensor) -> Tensor;
 
 /// `aten::_weight_int4pack_mm(Tensor self, Tensor mat2, int qGroupSize, Tensor qScaleAndZeros) -> Tensor`
 #[op("_weight_int4pack_mm.default", sig = "ttlt")]
@@ -207,12 +213,18 @@ pub fn fbgemm_linear_int8_weight(input: &Tensor, weight: &Tensor, packed: &Tenso
 pub fn fbgemm_linear_int8_weight_fp32_activation(input: &Tensor, weight: &Tensor, packed: &Tensor, col_offsets: &Tensor, weight_scale: Scalar, weight_zero_point: Scalar, bias: &Tensor) -> Tensor;
 
 /// `aten::fbgemm_linear_quantize_weight(Tensor input) -> (Tensor, Tensor, float, int)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fbgemm_linear_quantize_weight.default", sig = "t")]
-pub fn fbgemm_linear_quantize_weight(input: &Tensor) -> (Tensor, Tensor, f64, i64);
+pub unsafe fn fbgemm_linear_quantize_weight(input: &Tensor) -> (Tensor, Tensor, f64, i64);
 
 /// `aten::fbgemm_pack_gemm_matrix_fp16(Tensor input) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fbgemm_pack_gemm_matrix_fp16.default", sig = "t")]
-pub fn fbgemm_pack_gemm_matrix_fp16(input: &Tensor) -> Tensor;
+pub unsafe fn fbgemm_pack_gemm_matrix_fp16(input: &Tensor) -> Tensor;
 
 /// `aten::fbgemm_pack_quantized_matrix(Tensor input) -> Tensor`
 #[op("fbgemm_pack_quantized_matrix.default", sig = "t")]
@@ -319,8 +331,11 @@ pub fn quantized_batch_norm_out(out: &Tensor, input: &Tensor, weight: Option<&Te
 pub fn quantized_gru_cell(input: &Tensor, hx: &Tensor, w_ih: &Tensor, w_hh: &Tensor, b_ih: &Tensor, b_hh: &Tensor, packed_ih: &Tensor, packed_hh: &Tensor, col_offsets_ih: &Tensor, col_offsets_hh: &Tensor, scale_ih: Scalar, scale_hh: Scalar, zero_point_ih: Scalar, zero_point_hh: Scalar) -> Tensor;
 
 /// `aten::quantized_lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor b_ih, Tensor b_hh, Tensor packed_ih, Tensor packed_hh, Tensor col_offsets_ih, Tensor col_offsets_hh, Scalar scale_ih, Scalar scale_hh, Scalar zero_point_ih, Scalar zero_point_hh) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("quantized_lstm_cell.default", sig = "tlttttttttssss")]
-pub fn quantized_lstm_cell(input: &Tensor, hx: &[Tensor], w_ih: &Tensor, w_hh: &Tensor, b_ih: &Tensor, b_hh: &Tensor, packed_ih: &Tensor, packed_hh: &Tensor, col_offsets_ih: &Tensor, col_offsets_hh: &Tensor, scale_ih: Scalar, scale_hh: Scalar, zero_point_ih: Scalar, zero_point_hh: Scalar) -> (Tensor, Tensor);
+pub unsafe fn quantized_lstm_cell(input: &Tensor, hx: &[Tensor], w_ih: &Tensor, w_hh: &Tensor, b_ih: &Tensor, b_hh: &Tensor, packed_ih: &Tensor, packed_hh: &Tensor, col_offsets_ih: &Tensor, col_offsets_hh: &Tensor, scale_ih: Scalar, scale_hh: Scalar, zero_point_ih: Scalar, zero_point_hh: Scalar) -> (Tensor, Tensor);
 
 /// `aten::quantized_max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor`
 #[op("quantized_max_pool1d.default", sig = "tllllb")]
@@ -424,14 +439,6 @@ pub trait QuantizedMethods: AsTensor {
     #[inline]
     fn fbgemm_linear_int8_weight_fp32_activation(&self, weight: &Tensor, packed: &Tensor, col_offsets: &Tensor, weight_scale: impl Into<Scalar>, weight_zero_point: impl Into<Scalar>, bias: &Tensor) -> Result<Tensor> { fbgemm_linear_int8_weight_fp32_activation_ttttsst(self.as_tensor(), weight, packed, col_offsets, weight_scale, weight_zero_point, bias) }
 
-    /// `aten::fbgemm_linear_quantize_weight(Tensor input) -> (Tensor, Tensor, float, int)`
-    #[inline]
-    fn fbgemm_linear_quantize_weight(&self) -> Result<(Tensor, Tensor, f64, i64)> { fbgemm_linear_quantize_weight_t(self.as_tensor()) }
-
-    /// `aten::fbgemm_pack_gemm_matrix_fp16(Tensor input) -> Tensor`
-    #[inline]
-    fn fbgemm_pack_gemm_matrix_fp16(&self) -> Result<Tensor> { fbgemm_pack_gemm_matrix_fp16_t(self.as_tensor()) }
-
     /// `aten::fbgemm_pack_quantized_matrix(Tensor input) -> Tensor`
     #[inline]
     fn fbgemm_pack_quantized_matrix(&self) -> Result<Tensor> { fbgemm_pack_quantized_matrix_t(self.as_tensor()) }
@@ -503,10 +510,6 @@ pub trait QuantizedMethods: AsTensor {
     /// `aten::quantized_gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor b_ih, Tensor b_hh, Tensor packed_ih, Tensor packed_hh, Tensor col_offsets_ih, Tensor col_offsets_hh, Scalar scale_ih, Scalar scale_hh, Scalar zero_point_ih, Scalar zero_point_hh) -> Tensor`
     #[inline]
     fn quantized_gru_cell(&self, hx: &Tensor, w_ih: &Tensor, w_hh: &Tensor, b_ih: &Tensor, b_hh: &Tensor, packed_ih: &Tensor, packed_hh: &Tensor, col_offsets_ih: &Tensor, col_offsets_hh: &Tensor, scale_ih: impl Into<Scalar>, scale_hh: impl Into<Scalar>, zero_point_ih: impl Into<Scalar>, zero_point_hh: impl Into<Scalar>) -> Result<Tensor> { quantized_gru_cell_ttttttttttssss(self.as_tensor(), hx, w_ih, w_hh, b_ih, b_hh, packed_ih, packed_hh, col_offsets_ih, col_offsets_hh, scale_ih, scale_hh, zero_point_ih, zero_point_hh) }
-
-    /// `aten::quantized_lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor b_ih, Tensor b_hh, Tensor packed_ih, Tensor packed_hh, Tensor col_offsets_ih, Tensor col_offsets_hh, Scalar scale_ih, Scalar scale_hh, Scalar zero_point_ih, Scalar zero_point_hh) -> (Tensor, Tensor)`
-    #[inline]
-    fn quantized_lstm_cell(&self, hx: &[impl AsTensor], w_ih: &Tensor, w_hh: &Tensor, b_ih: &Tensor, b_hh: &Tensor, packed_ih: &Tensor, packed_hh: &Tensor, col_offsets_ih: &Tensor, col_offsets_hh: &Tensor, scale_ih: impl Into<Scalar>, scale_hh: impl Into<Scalar>, zero_point_ih: impl Into<Scalar>, zero_point_hh: impl Into<Scalar>) -> Result<(Tensor, Tensor)> { quantized_lstm_cell_tlttttttttssss(self.as_tensor(), hx, w_ih, w_hh, b_ih, b_hh, packed_ih, packed_hh, col_offsets_ih, col_offsets_hh, scale_ih, scale_hh, zero_point_ih, zero_point_hh) }
 
     /// `aten::quantized_max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor`
     #[inline]

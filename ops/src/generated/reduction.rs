@@ -19,12 +19,18 @@ pub fn _aminmax_out(out0: &Tensor, out1: &Tensor, input: &Tensor, dim: i64, #[de
 pub fn _aminmax_out(out0: &Tensor, out1: &Tensor, input: &Tensor) -> (Tensor, Tensor);
 
 /// `aten::_cummax_helper(Tensor self, Tensor(a!) values, Tensor(b!) indices, int dim) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cummax_helper.default", sig = "tttl")]
-pub fn _cummax_helper(input: &Tensor, values: &Tensor, indices: &Tensor, dim: i64);
+pub unsafe fn _cummax_helper(input: &Tensor, values: &Tensor, indices: &Tensor, dim: i64);
 
 /// `aten::_cummin_helper(Tensor self, Tensor(a!) values, Tensor(b!) indices, int dim) -> ()`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_cummin_helper.default", sig = "tttl")]
-pub fn _cummin_helper(input: &Tensor, values: &Tensor, indices: &Tensor, dim: i64);
+pub unsafe fn _cummin_helper(input: &Tensor, values: &Tensor, indices: &Tensor, dim: i64);
 
 /// `aten::_histogramdd_bin_edges(Tensor self, int[] bins, *, float[]? range=None, Tensor? weight=None, bool density=False) -> Tensor[]`
 #[op("_histogramdd_bin_edges.default", sig = "tlatb")]
@@ -51,12 +57,18 @@ pub fn _logcumsumexp(input: &Tensor, dim: i64) -> Tensor;
 pub fn _logcumsumexp_out(out: &Tensor, input: &Tensor, dim: i64) -> Tensor;
 
 /// `aten::_segment_reduce_backward(Tensor grad, Tensor output, Tensor data, str reduce, *, Tensor? lengths=None, Tensor? offsets=None, int axis=0, Scalar? initial=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_segment_reduce_backward.default", sig = "tttsttls")]
-pub fn _segment_reduce_backward(grad: &Tensor, output: &Tensor, data: &Tensor, reduce: &str, #[default(None)] lengths: Option<&Tensor>, #[default(None)] offsets: Option<&Tensor>, #[default(0)] axis: i64, #[default(None)] initial: Option<Scalar>) -> Tensor;
+pub unsafe fn _segment_reduce_backward(grad: &Tensor, output: &Tensor, data: &Tensor, reduce: &str, #[default(None)] lengths: Option<&Tensor>, #[default(None)] offsets: Option<&Tensor>, #[default(0)] axis: i64, #[default(None)] initial: Option<Scalar>) -> Tensor;
 
 /// `aten::_segment_reduce_backward.out(Tensor grad, Tensor output, Tensor data, str reduce, *, Tensor? lengths=None, Tensor? offsets=None, int axis=0, Scalar? initial=None, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_segment_reduce_backward.out", sig = "ttttsttls")]
-pub fn _segment_reduce_backward_out(out: &Tensor, grad: &Tensor, output: &Tensor, data: &Tensor, reduce: &str, #[default(None)] lengths: Option<&Tensor>, #[default(None)] offsets: Option<&Tensor>, #[default(0)] axis: i64, #[default(None)] initial: Option<Scalar>) -> Tensor;
+pub unsafe fn _segment_reduce_backward_out(out: &Tensor, grad: &Tensor, output: &Tensor, data: &Tensor, reduce: &str, #[default(None)] lengths: Option<&Tensor>, #[default(None)] offsets: Option<&Tensor>, #[default(0)] axis: i64, #[default(None)] initial: Option<Scalar>) -> Tensor;
 
 /// `aten::all(Tensor self) -> Tensor`
 #[op("all.default", sig = "t")]

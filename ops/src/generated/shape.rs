@@ -883,12 +883,18 @@ pub fn unflatten(input: &Tensor, dim: i64, sizes: &[i64]) -> Tensor;
 pub fn unfold(input: &Tensor, dimension: i64, size: i64, step: i64) -> Tensor;
 
 /// `aten::unfold_backward(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("unfold_backward.default", sig = "tllll")]
-pub fn unfold_backward(grad_in: &Tensor, input_sizes: &[i64], dim: i64, size: i64, step: i64) -> Tensor;
+pub unsafe fn unfold_backward(grad_in: &Tensor, input_sizes: &[i64], dim: i64, size: i64, step: i64) -> Tensor;
 
 /// `aten::unfold_backward.out(Tensor grad_in, SymInt[] input_sizes, int dim, int size, int step, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("unfold_backward.out", sig = "ttllll")]
-pub fn unfold_backward_out(out: &Tensor, grad_in: &Tensor, input_sizes: &[i64], dim: i64, size: i64, step: i64) -> Tensor;
+pub unsafe fn unfold_backward_out(out: &Tensor, grad_in: &Tensor, input_sizes: &[i64], dim: i64, size: i64, step: i64) -> Tensor;
 
 /// `aten::unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor`
 #[op("unfold_copy.default", sig = "tlll")]

@@ -11,16 +11,25 @@ pub fn _coalesce(input: &Tensor) -> Tensor;
 pub fn _coalesce_out(out: &Tensor, input: &Tensor) -> Tensor;
 
 /// `aten::_coalesced(Tensor self, bool coalesced) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check that the indices are sorted and distinct.
 #[op("_coalesced.default", sig = "tb")]
-pub fn _coalesced(input: &Tensor, coalesced: bool) -> Tensor;
+pub unsafe fn _coalesced(input: &Tensor, coalesced: bool) -> Tensor;
 
 /// `aten::_coalesced.out(Tensor self, bool coalesced, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: it does not check that the indices are sorted and distinct.
 #[op("_coalesced.out", sig = "ttb")]
-pub fn _coalesced_out(out: &Tensor, input: &Tensor, coalesced: bool) -> Tensor;
+pub unsafe fn _coalesced_out(out: &Tensor, input: &Tensor, coalesced: bool) -> Tensor;
 
 /// `aten::_coalesced_(Tensor(a!) self, bool coalesced) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: it does not check that the indices are sorted and distinct.
 #[op("_coalesced_.default", sig = "tb")]
-pub fn _coalesced_(input: &Tensor, coalesced: bool) -> Tensor;
+pub unsafe fn _coalesced_(input: &Tensor, coalesced: bool) -> Tensor;
 
 /// `aten::_convert_indices_from_coo_to_csr(Tensor self, int size, *, bool out_int32=False) -> Tensor`
 #[op("_convert_indices_from_coo_to_csr.default", sig = "tlb")]
@@ -63,8 +72,11 @@ pub fn _embedding_bag_dense_backward_out(out: &Tensor, grad: &Tensor, indices: &
 pub fn _embedding_bag_sparse_backward(grad: &Tensor, indices: &Tensor, offsets: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_gather_sparse_backward(Tensor self, int dim, Tensor index, Tensor grad) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_gather_sparse_backward.default", sig = "tltt")]
-pub fn _gather_sparse_backward(input: &Tensor, dim: i64, index: &Tensor, grad: &Tensor) -> Tensor;
+pub unsafe fn _gather_sparse_backward(input: &Tensor, dim: i64, index: &Tensor, grad: &Tensor) -> Tensor;
 
 /// `aten::_indices(Tensor(a) self) -> Tensor(a)`
 #[op("_indices.default", sig = "t")]
@@ -87,16 +99,25 @@ pub fn _jagged_to_padded_dense_forward(values: &Tensor, offsets: &[Tensor], max_
 pub fn _local_scalar_dense(input: &Tensor) -> Scalar;
 
 /// `aten::_nested_compute_contiguous_strides_offsets(Tensor nested_size) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_compute_contiguous_strides_offsets.default", sig = "t")]
-pub fn _nested_compute_contiguous_strides_offsets(nested_size: &Tensor) -> (Tensor, Tensor);
+pub unsafe fn _nested_compute_contiguous_strides_offsets(nested_size: &Tensor) -> (Tensor, Tensor);
 
 /// `aten::_nested_from_padded(Tensor padded, Tensor cpu_nested_shape_example, bool fuse_transform_0213=False) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_from_padded.default", sig = "ttb")]
-pub fn _nested_from_padded(padded: &Tensor, cpu_nested_shape_example: &Tensor, #[default(false)] fuse_transform_0213: bool) -> Tensor;
+pub unsafe fn _nested_from_padded(padded: &Tensor, cpu_nested_shape_example: &Tensor, #[default(false)] fuse_transform_0213: bool) -> Tensor;
 
 /// `aten::_nested_from_padded.out(Tensor padded, Tensor cpu_nested_shape_example, bool fuse_transform_0213=False, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_from_padded.out", sig = "tttb")]
-pub fn _nested_from_padded_out(out: &Tensor, padded: &Tensor, cpu_nested_shape_example: &Tensor, #[default(false)] fuse_transform_0213: bool) -> Tensor;
+pub unsafe fn _nested_from_padded_out(out: &Tensor, padded: &Tensor, cpu_nested_shape_example: &Tensor, #[default(false)] fuse_transform_0213: bool) -> Tensor;
 
 /// `aten::_nested_from_padded_and_nested_example(Tensor padded, Tensor nt_example) -> Tensor`
 #[op("_nested_from_padded_and_nested_example.default", sig = "tt")]
@@ -267,24 +288,36 @@ pub fn _sparse_broadcast_to_copy(input: &Tensor, size: &[i64]) -> Tensor;
 pub fn _sparse_broadcast_to_copy_out(out: &Tensor, input: &Tensor, size: &[i64]) -> Tensor;
 
 /// `aten::_sparse_bsc_tensor_unsafe(Tensor ccol_indices, Tensor row_indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_bsc_tensor_unsafe.default", sig = "tttlo")]
-pub fn _sparse_bsc_tensor_unsafe(ccol_indices: &Tensor, row_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn _sparse_bsc_tensor_unsafe(ccol_indices: &Tensor, row_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_bsr_tensor_unsafe(Tensor crow_indices, Tensor col_indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_bsr_tensor_unsafe.default", sig = "tttlo")]
-pub fn _sparse_bsr_tensor_unsafe(crow_indices: &Tensor, col_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn _sparse_bsr_tensor_unsafe(crow_indices: &Tensor, col_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_compressed_tensor_unsafe(Tensor compressed_indices, Tensor plain_indices, Tensor values, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_compressed_tensor_unsafe.default", sig = "tttlo")]
-pub fn _sparse_compressed_tensor_unsafe(compressed_indices: &Tensor, plain_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn _sparse_compressed_tensor_unsafe(compressed_indices: &Tensor, plain_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_compressed_tensor_with_dims(int nnz, int dense_dim, int[] size, int[] blocksize, ScalarType index_dtype, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor`
 #[op("_sparse_compressed_tensor_with_dims.default", sig = "llllso")]
 pub fn _sparse_compressed_tensor_with_dims(nnz: i64, dense_dim: i64, size: &[i64], blocksize: &[i64], index_dtype: DType, #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_coo_tensor_unsafe(Tensor indices, Tensor values, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool? is_coalesced=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_coo_tensor_unsafe.default", sig = "ttlob")]
-pub fn _sparse_coo_tensor_unsafe(indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
+pub unsafe fn _sparse_coo_tensor_unsafe(indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
 
 /// `aten::_sparse_coo_tensor_with_dims(int sparse_dim, int dense_dim, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor`
 #[op("_sparse_coo_tensor_with_dims.default", sig = "lllo")]
@@ -295,16 +328,25 @@ pub fn _sparse_coo_tensor_with_dims(sparse_dim: i64, dense_dim: i64, size: &[i64
 pub fn _sparse_coo_tensor_with_dims_out(out: &Tensor, sparse_dim: i64, dense_dim: i64, size: &[i64]) -> Tensor;
 
 /// `aten::_sparse_coo_tensor_with_dims_and_tensors(int sparse_dim, int dense_dim, SymInt[] size, Tensor indices, Tensor values, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False, bool? is_coalesced=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_coo_tensor_with_dims_and_tensors.default", sig = "lllttob")]
-pub fn _sparse_coo_tensor_with_dims_and_tensors(sparse_dim: i64, dense_dim: i64, size: &[i64], indices: &Tensor, values: &Tensor, #[default(TensorOptions::DEFAULT)] options: TensorOptions, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
+pub unsafe fn _sparse_coo_tensor_with_dims_and_tensors(sparse_dim: i64, dense_dim: i64, size: &[i64], indices: &Tensor, values: &Tensor, #[default(TensorOptions::DEFAULT)] options: TensorOptions, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
 
 /// `aten::_sparse_coo_tensor_with_dims_and_tensors.out(int sparse_dim, int dense_dim, SymInt[] size, Tensor indices, Tensor values, *, bool? is_coalesced=None, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_coo_tensor_with_dims_and_tensors.out", sig = "tlllttb")]
-pub fn _sparse_coo_tensor_with_dims_and_tensors_out(out: &Tensor, sparse_dim: i64, dense_dim: i64, size: &[i64], indices: &Tensor, values: &Tensor, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
+pub unsafe fn _sparse_coo_tensor_with_dims_and_tensors_out(out: &Tensor, sparse_dim: i64, dense_dim: i64, size: &[i64], indices: &Tensor, values: &Tensor, #[default(None)] is_coalesced: Option<bool>) -> Tensor;
 
 /// `aten::_sparse_csc_tensor_unsafe(Tensor ccol_indices, Tensor row_indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_csc_tensor_unsafe.default", sig = "tttlo")]
-pub fn _sparse_csc_tensor_unsafe(ccol_indices: &Tensor, row_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn _sparse_csc_tensor_unsafe(ccol_indices: &Tensor, row_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_csr_prod.dim_dtype(Tensor self, int[1] dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor`
 #[op("_sparse_csr_prod.dim_dtype", sig = "tlbs")]
@@ -323,8 +365,11 @@ pub fn _sparse_csr_sum(input: &Tensor, dim: &[i64], #[default(false)] keepdim: b
 pub fn _sparse_csr_sum_out(out: &Tensor, input: &Tensor, dim: &[i64], #[default(false)] keepdim: bool, #[default(None)] dtype: Option<DType>) -> Tensor;
 
 /// `aten::_sparse_csr_tensor_unsafe(Tensor crow_indices, Tensor col_indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: it does not check the indices.
 #[op("_sparse_csr_tensor_unsafe.default", sig = "tttlo")]
-pub fn _sparse_csr_tensor_unsafe(crow_indices: &Tensor, col_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
+pub unsafe fn _sparse_csr_tensor_unsafe(crow_indices: &Tensor, col_indices: &Tensor, values: &Tensor, size: &[i64], #[default(TensorOptions::DEFAULT)] options: TensorOptions) -> Tensor;
 
 /// `aten::_sparse_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor`
 #[op("_sparse_log_softmax.default", sig = "tlb")]
@@ -367,8 +412,11 @@ pub fn _sparse_mm(sparse: &Tensor, dense: &Tensor, reduce: &str) -> Tensor;
 pub fn _sparse_mm_reduce_impl(input: &Tensor, other: &Tensor, reduce: &str) -> (Tensor, Tensor);
 
 /// `aten::_sparse_mm_reduce_impl_backward(Tensor self, Tensor grad_out, Tensor weight, str reduce, Tensor arg_out, bool[2] output_mask) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_sparse_mm_reduce_impl_backward.default", sig = "tttsta")]
-pub fn _sparse_mm_reduce_impl_backward(input: &Tensor, grad_out: &Tensor, weight: &Tensor, reduce: &str, arg_out: &Tensor, output_mask: [bool; 2]) -> (Option<Tensor>, Option<Tensor>);
+pub unsafe fn _sparse_mm_reduce_impl_backward(input: &Tensor, grad_out: &Tensor, weight: &Tensor, reduce: &str, arg_out: &Tensor, output_mask: [bool; 2]) -> (Option<Tensor>, Option<Tensor>);
 
 /// `aten::_sparse_semi_structured_addmm(Tensor input, Tensor mat1, Tensor mat1_meta, Tensor mat2, *, Scalar alpha=1, Scalar beta=1, ScalarType? out_dtype=None) -> Tensor`
 #[op("_sparse_semi_structured_addmm.default", sig = "ttttsss")]
@@ -619,12 +667,18 @@ pub fn crow_indices_copy_out(out: &Tensor, input: &Tensor) -> Tensor;
 pub fn dense_dim(input: &Tensor) -> i64;
 
 /// `aten::embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("embedding_dense_backward.default", sig = "ttllb")]
-pub fn embedding_dense_backward(grad_output: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
+pub unsafe fn embedding_dense_backward(grad_output: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
 
 /// `aten::embedding_dense_backward.out(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("embedding_dense_backward.out", sig = "tttllb")]
-pub fn embedding_dense_backward_out(out: &Tensor, grad_output: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
+pub unsafe fn embedding_dense_backward_out(out: &Tensor, grad_output: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
 
 /// `aten::embedding_sparse_backward(Tensor grad, Tensor indices, int num_weights, int padding_idx, bool scale_grad_by_freq) -> Tensor`
 #[op("embedding_sparse_backward.default", sig = "ttllb")]

@@ -1,5 +1,7 @@
 //! Functions of one tensor, alone and over lists.
 
+#![allow(clippy::unnecessary_cast, reason = "each integer formula serves every width")]
+
 use crate::elementwise::map;
 use crate::foreach::Lists;
 use crate::formula::{ANY, CACHED, SMALL, formulas};

@@ -217,6 +217,11 @@ impl Library {
     pub fn version(&self) -> &str {
         self.version.get_or_init(|| read_version().unwrap_or_else(|| "(unknown version)".to_owned()))
     }
+
+    /// Whether it is a release before 2.`minor`, or of no known version.
+    pub fn is_before(&self, minor: u32) -> bool {
+        self.version().split('.').take(2).map(|part| part.parse().unwrap_or(0)).lt([2, minor])
+    }
 }
 
 fn read_version() -> Option<String> {

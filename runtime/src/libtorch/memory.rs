@@ -187,17 +187,27 @@ pub fn span_extent(fields: Fields) -> Option<(u64, usize)> {
     if !fields.is_plain() {
         return None;
     }
+    let range = byte_range(fields)?;
+    if range.is_empty() {
+        return Some((0, 0));
+    }
+    let (data, capacity) = fields.storage_extent()?;
+    (data != 0 && range.end <= capacity).then_some((data + range.start as u64, range.len()))
+}
+
+/// Where in its storage a strided tensor's elements would lie. `None` if that overflows.
+#[inline(always)]
+pub fn byte_range(fields: Fields) -> Option<std::ops::Range<usize>> {
     let elements = match fields.numel() {
-        0 => return Some((0, 0)),
+        0 => return Some(0..0),
         numel if fields.is_contiguous() => numel,
         _ => fields.sizes().iter().zip(fields.strides()).try_fold(1i64, |span, (&size, &stride)| {
             span.checked_add((size - 1).checked_mul(stride).filter(|&reach| reach >= 0)?)
         })?,
     };
     let bytes_of = |count: i64| usize::try_from(count).ok()?.checked_mul(fields.element_size());
-    let (start, length) = (bytes_of(fields.storage_offset())?, bytes_of(elements)?);
-    let (data, capacity) = fields.storage_extent()?;
-    (data != 0 && start.checked_add(length)? <= capacity).then_some((data + start as u64, length))
+    let start = bytes_of(fields.storage_offset())?;
+    Some(start..start.checked_add(bytes_of(elements)?)?)
 }
 
 /// A tensor's elements, borrowed. While it lives, writing to the tensor or to its views is an error.

@@ -17,6 +17,7 @@ pub(crate) mod discover;
 pub(crate) mod dispatcher;
 pub(crate) mod dlpack;
 mod exception;
+pub mod geometry;
 mod handle;
 mod ivalue;
 mod library;

@@ -17,13 +17,20 @@ pub struct Rule {
 }
 
 pub fn of(schema: &Schema) -> Box<[Rule]> {
+    let full_name = schema.full_name();
     let rows = TABLE.lines().filter_map(|row| row.split_once('\t'));
-    let own = rows
-        .filter(|(names, _)| names.split(' ').any(|name| Some(name) == schema.name.strip_prefix("aten::")));
+    let own = rows.filter(|(names, _)| {
+        names
+            .split(' ')
+            .any(|name| [&schema.name, &full_name].iter().any(|own| name == own.trim_start_matches("aten::")))
+    });
     let rules = own.flat_map(|(_, rest)| rest.split('\t').next().unwrap_or_default().split("; "));
     let index =
         |word: &str| schema.params.iter().position(|param| word.split('|').any(|name| name == param.name));
+    // Later releases guard the other integer divisions themselves.
+    let is_old = || crate::library().is_ok_and(|library| library.is_before(16));
     rules
+        .filter(|rule| !rule.starts_with("old_quotient") || is_old())
         .filter_map(|rule| {
             let mut words = rule.split(' ');
             Some(Rule { name: words.next()?, params: words.filter_map(index).collect() })
@@ -34,7 +41,7 @@ pub fn of(schema: &Schema) -> Box<[Rule]> {
 /// Checks a call's arguments, which the caller has claimed.
 pub fn before(rules: &[Rule], schema: &Schema, args: &[Arg]) -> Result<()> {
     for rule in rules {
-        let given: Vec<Arg> = rule.params.iter().map(|&at| args[at]).collect();
+        let given: smallvec::SmallVec<[Arg; 6]> = rule.params.iter().map(|&at| args[at]).collect();
         if let Some(requirement) = unmet(rule.name, &given) {
             let shown = rule
                 .params
@@ -81,6 +88,14 @@ pub fn after(rules: &[Rule], result: &Value) -> Result<()> {
 
 /// What the rule asks for, if the arguments break it.
 fn unmet(rule: &str, args: &[Arg]) -> Option<&'static str> {
+    if let ("quotient" | "old_quotient", [dividend, divisor, mode @ ..]) = (rule, args) {
+        let rounds =
+            matches!(mode, [Arg::Str("trunc")]) || rule == "old_quotient" && !matches!(mode, [Arg::None]);
+        let traps = rounds
+            && has(divisor, |value| value == -1)
+            && has(dividend, |value| [i64::MIN, i32::MIN.into()].contains(&value));
+        return traps.then_some("the least integer cannot be divided by -1");
+    }
     let mut tensors = Vec::new();
     args.iter().for_each(|arg| arg.for_each_tensor(&mut |tensor| tensors.push(tensor)));
     let all = |test: &dyn Fn(&Tensor) -> bool| tensors.iter().all(|tensor| test(tensor));
@@ -108,6 +123,9 @@ fn unmet(rule: &str, args: &[Arg]) -> Option<&'static str> {
             "it must not be empty",
         ),
         "false" => (number == 0, "it must be false"),
+        "positive" => (numbers().all(|each| each > 0.), "numbers must be positive"),
+        "not_negative" => (numbers().all(|each| each >= 0.), "numbers must not be negative"),
+        "statistics" => (number != 0 || tensors.len() == 2, "evaluation needs the running mean and variance"),
         "modest" => (numbers().all(|each| each.abs() < 2e9), "numbers must be within the range of an int32"),
         "modest_offset" => (numbers().all(|each| each.abs() < 1e15), "numbers must be below 10^15"),
         "whole_step" => (
@@ -211,6 +229,20 @@ fn are_integers(tensor: &Tensor, test: impl Fn(i64, Option<i64>) -> bool) -> boo
     match tensor.dtype() {
         DType::Int64 => each_element(tensor, test),
         DType::Int32 => each_element(tensor, |value: i32, before| test(value.into(), before.map(i64::from))),
+        _ => false,
+    }
+}
+
+/// Whether a number, or an element of a CPU tensor, is an integer that passes the test.
+fn has(arg: &Arg, test: impl Fn(i64) -> bool) -> bool {
+    match *arg {
+        Arg::Int(value) => test(value),
+        Arg::Tensor(tensor) => match tensor.dtype() {
+            DType::Int64 | DType::Int32 => !are_integers(tensor, |value, _| !test(value)),
+            DType::Int16 => !each_element(tensor, |value: i16, _| !test(value.into())),
+            DType::Int8 => !each_element(tensor, |value: i8, _| !test(value.into())),
+            _ => false,
+        },
         _ => false,
     }
 }

@@ -1,6 +1,7 @@
 //! What a libtorch op does to its arguments, which decides what it must claim.
 
 use crate::access::{self, BackwardPass, Claim, Guard};
+use crate::libtorch::geometry::{self, Geometry};
 use crate::{Arg, Result};
 use opforge_schema::Schema;
 
@@ -24,13 +25,16 @@ enum Special {
     Backward,
     /// Points a tensor at another's storage, which it may grow.
     Rebind,
+    /// Changes its first argument's shape, and keeps the elements.
+    Resize,
     /// Comes back into this runtime, which claims for itself.
     Reentrant,
 }
 
-pub enum Held {
+enum Held {
     Nothing,
-    Claims { _guard: Guard },
+    Claims(Guard),
+    Reshaping(Guard, Option<Box<Geometry>>),
     Pass { _pass: BackwardPass },
 }
 
@@ -43,6 +47,7 @@ impl Effects {
         let special = match schema.name.as_str() {
             "aten::_backward" => Some(Special::Backward),
             "aten::set_" | "aten::set_data" | "aten::set" => Some(Special::Rebind),
+            "aten::resize_" | "aten::resize_as_" => Some(Special::Resize),
             _ => None,
         };
         let is_training = |name: &str| ["training", "train", "use_input_stats"].contains(&name);
@@ -59,14 +64,14 @@ impl Effects {
         Effects { writes: uses.iter().any(|&each| each != Use::Read), uses, special }
     }
 
-    /// Claims the arguments, for as long as the result lives.
+    /// Runs `call` with the arguments claimed.
     #[inline(always)]
-    pub fn claim(&self, args: &[Arg]) -> Result<Held> {
-        match self.special {
-            None => access::claim(self.writes, |visit| self.claims(args, visit))
-                .map(|guard| Held::Claims { _guard: guard }),
-            Some(special) => self.claim_specially(special, args),
-        }
+    pub fn guard<T>(&self, args: &[Arg], call: impl FnOnce() -> Result<T>) -> Result<T> {
+        let held = match self.special {
+            None => Held::Claims(access::claim(self.writes, |visit| self.claims(args, visit))?),
+            Some(special) => self.claim_specially(special, args)?,
+        };
+        call().inspect_err(|_| self.mend(args, &held))
     }
 
     #[cold]
@@ -74,12 +79,29 @@ impl Effects {
         Ok(match special {
             Special::Reentrant => Held::Nothing,
             Special::Backward => Held::Pass { _pass: access::backward_pass()? },
-            Special::Rebind => {
+            Special::Rebind | Special::Resize => {
                 let guard = access::claim(true, |visit| self.claims(args, visit))?;
-                access::spread_gradient(&|visit| self.claims(args, visit));
-                Held::Claims { _guard: guard }
+                if special == Special::Rebind {
+                    access::spread_gradient(&|visit| self.claims(args, visit));
+                }
+                let former = if let [Arg::Tensor(first), ..] = args { Geometry::of(first) } else { None };
+                Held::Reshaping(guard, former.map(Box::new))
             }
         })
+    }
+
+    #[cold]
+    fn mend(&self, args: &[Arg], held: &Held) {
+        let (guard, mut former) = match held {
+            Held::Claims(guard) => (guard, None),
+            Held::Reshaping(guard, former) => (guard, former.as_deref()),
+            _ => return,
+        };
+        self.claims(args, &mut |claim| {
+            if let Claim::Write(tensor) = claim {
+                geometry::mend(tensor, former.take(), guard);
+            }
+        });
     }
 
     fn claims(&self, args: &[Arg], visit: &mut dyn FnMut(Claim)) {

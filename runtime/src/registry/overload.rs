@@ -225,10 +225,7 @@ impl Overload {
     pub(super) fn run_beneath(&self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         match &self.implementation {
             Implementation::Symbol(_, plan) if !self.rules.is_empty() => self.run_checked(plan, args, other),
-            Implementation::Symbol(_, plan) => {
-                let _held = self.effects.claim(args)?;
-                plan.call(args, other)
-            }
+            Implementation::Symbol(_, plan) => self.effects.guard(args, || plan.call(args, other)),
             Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args, other),
             Implementation::Rust => Err(kernels::none_serves(self.kernels.current(), args)),
         }
@@ -236,10 +233,10 @@ impl Overload {
 
     #[inline(never)]
     fn run_checked(&self, plan: &Plan, args: &[Arg], other: &mut Value) -> Result<Reply> {
-        let held = self.effects.claim(args)?;
-        checks::before(&self.rules, &self.schema, args)?;
-        let result = Reply::receive(|other| plan.call(args, other), Ok)?;
-        drop(held);
+        let result = self.effects.guard(args, || {
+            checks::before(&self.rules, &self.schema, args)?;
+            Reply::receive(|other| plan.call(args, other), Ok)
+        })?;
         checks::after(&self.rules, &result).map(|()| Reply::new(result, other))
     }
 
@@ -252,8 +249,11 @@ impl Overload {
         other: &mut Value,
     ) -> Result<Reply> {
         let boxed = boxed.get_or_try_init(|| BoxedOp::new(&self.schema.name, &self.schema.overload, live))?;
-        let _held = self.effects.claim(args)?;
-        Ok(Reply::new(boxed.call(&self.schema, args)?, other))
+        let result = self.effects.guard(args, || {
+            checks::before(&self.rules, &self.schema, args)?;
+            boxed.call(&self.schema, args)
+        })?;
+        Ok(Reply::new(result, other))
     }
 }
 
