@@ -1,6 +1,7 @@
 """One training step of examples/digits: a 64-128-10 perceptron, a batch of 64, and Adam."""
 
 import sys
+from pathlib import Path
 
 import drivers
 from report import duration, table
@@ -8,7 +9,7 @@ from report import duration, table
 
 def run() -> None:
     ours = drivers.build_opforge_programs([])["training"]
-    programs = {
+    programs: dict[str, list[str | Path]] = {
         "opforge": [ours],
         "tch": [drivers.build_tch_programs([])["training"]],
         "Python, with its fused Adam": [sys.executable, drivers.ROOT / "benches/peers/train.py"],

@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, HashSet};
 
 /// Explaining an unknown op searches every name, so the list has to end somewhere.
 const MAX_LISTED: usize = 100;
-/// A model has no business with files.
-const FORBIDDEN: [&str; 2] = ["aten::from_file", "aten::save"];
+/// A model has no business with files. `from_file` is refused as an unsafe op.
+const FORBIDDEN: &str = "aten::save";
 /// Decompositions use ops that skip their checks. These take the same arguments and make them.
 const CHECKED_FORMS: [(&str, &str); 3] = [
     ("torch.ops.aten._unsafe_index.Tensor", "torch.ops.aten.index.Tensor"),
@@ -118,7 +118,7 @@ impl Compiler {
             }
             found => found?,
         };
-        ensure!(!FORBIDDEN.contains(&&*schema.name), NotImplemented, "a model may not open files");
+        ensure!(schema.name != FORBIDDEN, NotImplemented, "a model may not open files");
         Ok((op, schema))
     }
 

@@ -104,7 +104,7 @@ fn one_error_lists_all_that_is_unsupported() {
         "aten.not_yet",
         "mine.kernel",
         "flex_attention",
-        "may not open files",
+        "from_file.default: it is unsafe",
         "`newer`",
         "`w`: it is a pickle",
     ];

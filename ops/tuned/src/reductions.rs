@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const LANES: usize = 16;
+/// libtorch refuses to reduce more dimensions.
+const MAX_RANK: usize = 64;
 /// Above this, libtorch's sums run at the speed of memory.
 const SUM_LIMIT: usize = 1 << 14;
 
@@ -100,6 +102,7 @@ impl Over {
         job::open(&[x], target, |inputs, destination| {
             let (shape, elements) = (inputs.get(0).shape(), or_decline!(dense::<T>(inputs.get(0))));
             require!(elements.len() <= self.limit && self.dim.is_none_or(|dim| is_last(dim, shape)));
+            require!(shape.len() <= MAX_RANK);
             let kept = if self.dim.is_some() { shape.len() - 1 } else { 0 };
             let mut result = SmallVec::<[i64; 6]>::new();
             result.extend(shape[..kept].iter().copied());

@@ -7,6 +7,8 @@ use crate::libtorch::memory;
 use crate::libtorch::tensor_impl::Fields;
 use crate::{Arg, DType, Device, Element, Layout, Result, Tensor, Value, call, error};
 use opforge_schema::Schema;
+use smallvec::SmallVec;
+use std::borrow::Cow;
 
 const TABLE: &str = include_str!("checks.tsv");
 
@@ -38,10 +40,16 @@ pub fn of(schema: &Schema) -> Box<[Rule]> {
         .collect()
 }
 
-/// Checks a call's arguments, which the caller has claimed.
-pub fn before(rules: &[Rule], schema: &Schema, args: &[Arg]) -> Result<()> {
+/// Checks a call's arguments, which the caller has claimed, and returns those to pass.
+pub fn before<'a>(rules: &[Rule], schema: &Schema, args: &'a [Arg<'a>]) -> Result<Cow<'a, [Arg<'a>]>> {
+    let mut args = Cow::Borrowed(args);
     for rule in rules {
-        let given: smallvec::SmallVec<[Arg; 6]> = rule.params.iter().map(|&at| args[at]).collect();
+        // The flag only asks libtorch to skip its own validation, so a valid call gives the same without it.
+        if rule.name == "always_false" {
+            rule.params.iter().for_each(|&at| args.to_mut()[at] = Arg::Bool(false));
+            continue;
+        }
+        let given: SmallVec<[Arg; 6]> = rule.params.iter().map(|&at| args[at]).collect();
         if let Some(requirement) = unmet(rule.name, &given) {
             let shown = rule
                 .params
@@ -50,7 +58,7 @@ pub fn before(rules: &[Rule], schema: &Schema, args: &[Arg]) -> Result<()> {
             return Err(error!(Value, "{requirement}, but {}", Vec::from_iter(shown).join(", ")));
         }
     }
-    Ok(())
+    Ok(args)
 }
 
 /// libtorch builds a sparse tensor from any indices, and trusts them later.
@@ -122,7 +130,6 @@ fn unmet(rule: &str, args: &[Arg]) -> Option<&'static str> {
                 .all(|arg| !matches!(arg, Arg::Str("")) && arg.items().is_none_or(|items| items.len() > 0)),
             "it must not be empty",
         ),
-        "false" => (number == 0, "it must be false"),
         "positive" => (numbers().all(|each| each > 0.), "numbers must be positive"),
         "not_negative" => (numbers().all(|each| each >= 0.), "numbers must not be negative"),
         "statistics" => (number != 0 || tensors.len() == 2, "evaluation needs the running mean and variance"),
