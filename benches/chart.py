@@ -5,7 +5,7 @@ import re
 import sys
 
 ROW_HEIGHT = 60
-TICKS = [0.5, 1, 2, 4, 8, 16, 32]
+TICKS = [0.5, 1, 2, 4, 8, 16, 32, 64]
 
 
 def x_of(gain: float) -> float:
@@ -17,11 +17,9 @@ def text(x: float, y: float, words: str, anchor: str) -> str:
 
 
 def main() -> None:
-    tables = re.findall(r"### ([\d,]+ elements).*\n\n.*\n.*\n((?:\|.*\n)+)", sys.stdin.read())
+    tables = re.findall(r"## ([\d,]+ elements).*\n\n.*\n.*\n((?:\|.*\n)+)", sys.stdin.read())
     bottom = ROW_HEIGHT * len(tables) + 10
-    print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 50}" font-family="sans-serif" font-size="13">'
-    )
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 50}" style="font: 13px sans-serif">')
     print('<!-- Made by benches/chart.py. -->\n<rect width="100%" height="100%" fill="white"/>')
     for tick in TICKS:
         print(f'<path d="M{x_of(tick):.0f} 5V{bottom}" stroke="{"black" if tick == 1 else "#ddd"}"/>')

@@ -1,6 +1,6 @@
 //! The `#[op]` and `call!` macros. Use them through the `opforge` crate.
 //!
-//! `#[op]` runs in three phases: [`attribute`] and [`function`] parse and validate, and [`expand`] writes.
+//! `#[op]` runs in three phases: `attribute` and `function` parse and validate, and `expand` writes.
 
 mod attribute;
 mod call;
