@@ -229,6 +229,29 @@ fn a_missing_library_is_named() {
 }
 
 #[test]
+fn a_folder_with_only_release_12_serves_and_a_missing_symbol_fails_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut library = std::fs::read(stand_in::build()).unwrap();
+    let name = b"cublasStrttp\0";
+    while let Some(at) = library.windows(name.len()).position(|bytes| bytes == name) {
+        library[at] = b'X';
+    }
+    std::fs::write(folder.path().join("libcublas.so.12"), library).unwrap();
+    let pack = |op: &str, dtype: &str| {
+        let tensor = format!(r#"{{"dtype": "{dtype}", "data": [7]}}"#);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_opforge"));
+        command
+            .args(["call", op, "lower", "1", &tensor, "1", &tensor])
+            .env("OPFORGE_LIBCUBLAS", folder.path());
+        let output = command.output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let (lacking, present) = (pack("cublasStrttp", "float32"), pack("cublasDtrttp", "float64"));
+    assert!(lacking.contains("libcublas.so.12 lacks \"cublasStrttp\""), "{lacking}");
+    assert!(present.starts_with("tensor([7.]"), "{present}");
+}
+
+#[test]
 fn libtorch_has_the_cuda_functions_that_we_call() -> Result<()> {
     // It loads with no driver, though opforge then leaves it alone.
     let library = SharedLibrary::open_file(&common::libtorch_folder().join("libtorch_cuda.so")).unwrap();

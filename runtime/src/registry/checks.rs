@@ -8,7 +8,7 @@ use crate::libtorch::tensor_impl::Fields;
 use crate::{Arg, DType, Device, Element, Layout, Result, Tensor, Value, call, error};
 use opforge_schema::Schema;
 use smallvec::SmallVec;
-use std::borrow::Cow;
+use std::cell::Cell;
 
 const TABLE: &str = include_str!("checks.tsv");
 
@@ -40,15 +40,9 @@ pub fn of(schema: &Schema) -> Box<[Rule]> {
         .collect()
 }
 
-/// Checks a call's arguments, which the caller has claimed, and returns those to pass.
-pub fn before<'a>(rules: &[Rule], schema: &Schema, args: &'a [Arg<'a>]) -> Result<Cow<'a, [Arg<'a>]>> {
-    let mut args = Cow::Borrowed(args);
+/// Checks a call's arguments, which the caller has claimed.
+pub fn before(rules: &[Rule], schema: &Schema, args: &[Arg]) -> Result<()> {
     for rule in rules {
-        // The flag only asks libtorch to skip its own validation, so a valid call gives the same without it.
-        if rule.name == "always_false" {
-            rule.params.iter().for_each(|&at| args.to_mut()[at] = Arg::Bool(false));
-            continue;
-        }
         let given: SmallVec<[Arg; 6]> = rule.params.iter().map(|&at| args[at]).collect();
         if let Some(requirement) = unmet(rule.name, &given) {
             let shown = rule
@@ -58,7 +52,7 @@ pub fn before<'a>(rules: &[Rule], schema: &Schema, args: &'a [Arg<'a>]) -> Resul
             return Err(error!(Value, "{requirement}, but {}", Vec::from_iter(shown).join(", ")));
         }
     }
-    Ok(args)
+    Ok(())
 }
 
 /// libtorch builds a sparse tensor from any indices, and trusts them later.
@@ -196,6 +190,10 @@ fn unmet(rule: &str, args: &[Arg]) -> Option<&'static str> {
             }),
             "labels must be classes",
         ),
+        "segment_lengths" | "segment_offsets" => (
+            tensors.get(1).is_none_or(|bounds| segments_fit(&shape, bounds, rule == "segment_lengths")),
+            "segments must lie within the data",
+        ),
         "sorted_below" => (
             all(&|t| {
                 t.dim() == 1
@@ -238,6 +236,18 @@ fn are_integers(tensor: &Tensor, test: impl Fn(i64, Option<i64>) -> bool) -> boo
         DType::Int32 => each_element(tensor, |value: i32, before| test(value.into(), before.map(i64::from))),
         _ => false,
     }
+}
+
+/// Each row of `bounds` cuts the data along that row's own dimension.
+fn segments_fit(data: &[i64], bounds: &Tensor, are_lengths: bool) -> bool {
+    let shape = bounds.shape();
+    let Some((&row, &size)) = shape.last().zip(data.get(shape.len().wrapping_sub(1))) else { return false };
+    let (seen, end) = (Cell::new(0), Cell::new(0i64));
+    are_integers(bounds, |value, _| {
+        let start = if seen.replace(seen.get() + 1) % row == 0 { 0 } else { end.get() };
+        end.set(if are_lengths { start.saturating_add(value) } else { value });
+        (start..=size).contains(&end.get())
+    })
 }
 
 /// Whether a number, or an element of a CPU tensor, is an integer that passes the test.

@@ -234,8 +234,8 @@ impl Overload {
     #[inline(never)]
     fn run_checked(&self, plan: &Plan, args: &[Arg], other: &mut Value) -> Result<Reply> {
         let result = self.effects.guard(args, || {
-            let args = checks::before(&self.rules, &self.schema, args)?;
-            Reply::receive(|other| plan.call(&args, other), Ok)
+            checks::before(&self.rules, &self.schema, args)?;
+            Reply::receive(|other| plan.call(args, other), Ok)
         })?;
         checks::after(&self.rules, &result).map(|()| Reply::new(result, other))
     }
@@ -249,9 +249,10 @@ impl Overload {
         other: &mut Value,
     ) -> Result<Reply> {
         let boxed = boxed.get_or_try_init(|| BoxedOp::new(&self.schema.name, &self.schema.overload, live))?;
-        let result = self
-            .effects
-            .guard(args, || boxed.call(&self.schema, &checks::before(&self.rules, &self.schema, args)?))?;
+        let result = self.effects.guard(args, || {
+            checks::before(&self.rules, &self.schema, args)?;
+            boxed.call(&self.schema, args)
+        })?;
         Ok(Reply::new(result, other))
     }
 }
