@@ -28,6 +28,10 @@ fn expressions_match_python() {
             check($python, &|$x, $i| $rust.map(Value::from));
         )*};
     }
+    // On torch 2.7, Python applies a slice after a mask to the wrong dimension.
+    if common::is_at_least(11) {
+        same! { |x, i| "x[x[:, :, 0] > 3, 1:]" => x.i((x.i((.., .., 0))?.gt(3)?, 1..)), }
+    }
     same! { |x, i|
         "x[1]" => x.i(1),
         "x[-1, 2]" => x.i((-1, 2)),
@@ -44,7 +48,6 @@ fn expressions_match_python() {
         "x[i, :, i]" => x.i((i, .., i)),
         "x[1, :, i]" => x.i((1, .., i)),
         "x[x > 20]" => x.i(x.gt(20)?),
-        "x[x[:, :, 0] > 3, 1:]" => x.i((x.i((.., .., 0))?.gt(3)?, 1..)),
         "x[..., i[:, None]]" => x.i((Ellipsis, i.i((.., NewAxis))?)),
         "x[i[0]]" => x.i(i.i(0)?),
         "x[x.sum() > 0]" => x.i(x.sum()?.gt(0)?),

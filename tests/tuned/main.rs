@@ -176,10 +176,7 @@ fn a_reused_tensor_is_as_good_as_new() -> Result<()> {
         (fresh.shape(), fresh.strides(), fresh.version(), fresh.storage()?.nbytes()?),
         (vec![1, 5], vec![5, 1], Some(0), 20)
     );
-    assert!(
-        call!("is_contiguous", &fresh)?.extract::<bool>()?
-            && fresh.resize_([9000])?.i(..5)?.sum()?.item::<f32>()? == 35.
-    );
+    assert!(fresh.is_contiguous() && fresh.resize_([9000])?.i(..5)?.sum()?.item::<f32>()? == 35.);
     assert_eq!(view.to_vec::<f32>()?, [-2., -3., -4., -5.]);
     Ok(())
 }

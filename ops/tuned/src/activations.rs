@@ -53,7 +53,11 @@ fn middle(low: Scalar, high: Scalar) -> Option<Scalar> {
 }
 
 forms! {
-    ["elu", in_place "elu_", out "elu.out"] (x [alpha: Scalar, scale: Scalar, input_scale: Scalar]) |to| map(&ELU, &[x], &[alpha, scale, input_scale], to);
+    ["elu", in_place "elu_", out "elu.out"] (x [alpha: Scalar, scale: Scalar, input_scale: Scalar]) |to| {
+        // Releases differ on which branch takes a zero, which shows only with such a constant.
+        require!([alpha, scale, input_scale].iter().all(|each| each.to_f64().is_some_and(f64::is_finite)));
+        map(&ELU, &[x], &[alpha, scale, input_scale], to)
+    };
     ["elu_backward", out "elu_backward.grad_input"] (grad [alpha: Scalar, scale: Scalar, input_scale: Scalar, is_result: bool, x: &Tensor]) |to| {
         require!(!is_result || is_positive(alpha));
         map(if is_result { &ELU_BACKWARD_FROM_RESULT } else { &ELU_BACKWARD }, &[grad, x], &[alpha, scale, input_scale], to)

@@ -30,11 +30,17 @@ pub fn is_ordered(low: Scalar, high: Scalar) -> bool {
     low.to_f64().zip(high.to_f64()).is_some_and(|(low, high)| low <= high)
 }
 
+/// Whether libtorch rounds `a + number * alpha` once, as these kernels do. Earlier releases round the product too.
+fn fuses(alpha: Scalar) -> bool {
+    alpha.to_f64().is_some_and(|alpha| alpha.abs() == 1.0)
+        || opforge::library().is_ok_and(|library| !library.is_before(16))
+}
+
 forms! {
     ["add.Tensor", in_place "add_.Tensor", out "add.out"] (a [b: &Tensor, alpha: Scalar]) |to| map(&ADD, &[a, b], &[alpha], to);
-    ["add.Scalar", in_place "add_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&ADD, a, b, &[alpha], to);
+    ["add.Scalar", in_place "add_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| if fuses(alpha) { map_number(&ADD, a, b, &[alpha], to) } else { Ok(None) };
     ["sub.Tensor", in_place "sub_.Tensor", out "sub.out"] (a [b: &Tensor, alpha: Scalar]) |to| map(&SUB, &[a, b], &[alpha], to);
-    ["sub.Scalar", in_place "sub_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&SUB, a, b, &[alpha], to);
+    ["sub.Scalar", in_place "sub_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| if fuses(alpha) { map_number(&SUB, a, b, &[alpha], to) } else { Ok(None) };
     ["rsub.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&RSUB, a, b, &[alpha], to);
     ["mul.Tensor", in_place "mul_.Tensor", out "mul.out"] (a [b: &Tensor]) |to| map(&MUL, &[a, b], &[], to);
     ["mul.Scalar", in_place "mul_.Scalar"] (a [b: Scalar]) |to| map_number(&MUL, a, b, &[], to);
