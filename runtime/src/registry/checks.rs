@@ -146,6 +146,14 @@ fn unmet(rule: &str, args: &[Arg]) -> Option<&'static str> {
                 "there must be one value per slice along `dim`",
             )
         }
+        "not_expanded" => {
+            let dim = if number < 0 { number + shape.len() as i64 } else { number } as usize;
+            let repeats = |t: &Tensor| t.layout() == Layout::Strided && t.strides().get(dim) == Some(&0);
+            (
+                shape.get(dim) <= Some(&1) || !first.is_some_and(repeats) || shape.contains(&0),
+                "an expanded `dim` needs `contiguous` first",
+            )
+        }
         "per_row" => {
             let normalised = shape.len().checked_sub(numbers().count());
             (
@@ -243,11 +251,12 @@ fn segments_fit(data: &[i64], bounds: &Tensor, are_lengths: bool) -> bool {
     let shape = bounds.shape();
     let Some((&row, &size)) = shape.last().zip(data.get(shape.len().wrapping_sub(1))) else { return false };
     let (seen, end) = (Cell::new(0), Cell::new(0i64));
-    are_integers(bounds, |value, _| {
-        let start = if seen.replace(seen.get() + 1) % row == 0 { 0 } else { end.get() };
-        end.set(if are_lengths { start.saturating_add(value) } else { value });
-        (start..=size).contains(&end.get())
-    })
+    data.starts_with(&shape[..shape.len() - 1])
+        && are_integers(bounds, |value, _| {
+            let start = if seen.replace(seen.get() + 1) % row == 0 { 0 } else { end.get() };
+            end.set(if are_lengths { start.saturating_add(value) } else { value });
+            (start..=size).contains(&end.get())
+        })
 }
 
 /// Whether a number, or an element of a CPU tensor, is an integer that passes the test.
