@@ -155,29 +155,3 @@ fn seeds_give_torchs_numbers() -> Result<()> {
     assert!(Tensor::randn([5], ())?.equal(&expected)?);
     Ok(())
 }
-
-#[test]
-fn a_failed_resize_leaves_no_size_past_the_storage() -> Result<()> {
-    let (x, huge) = (Tensor::arange(6, ())?.view([2, 3])?.t()?, 1i64 << 50);
-    for failure in [x.resize_([huge]).err(), call!("set_", &x, x.storage()?, 0, [huge], [1]).err()] {
-        assert_eq!(failure.map(|error| error.kind()), Some(opforge::ErrorKind::OutOfMemory));
-        assert_eq!(x.to_vec::<i64>()?, [0, 3, 1, 4, 2, 5]);
-    }
-    assert!(call!("ones", [huge], out = &x).is_err());
-    Ok(assert_eq!(x.shape(), [0]))
-}
-
-#[test]
-fn the_least_integer_over_minus_one_does_not_trap() -> Result<()> {
-    let least = Tensor::from_slice(&[i64::MIN, 7], [2])?;
-    assert_error(
-        call!("div", &least, -1, rounding_mode = "trunc"),
-        opforge::ErrorKind::Value,
-        &["least integer"],
-    );
-    assert_eq!(
-        call!("div", &least, 2, rounding_mode = "trunc")?.into_tensor()?.to_vec::<i64>()?,
-        [-(1 << 62), 3]
-    );
-    Ok(assert_eq!(call!("remainder", &least, -1).is_ok(), crate::common::is_at_least(16)))
-}

@@ -1,4 +1,4 @@
-//! The storages that Rust has borrowed, and those that a backward pass may write.
+//! The storages that Rust has borrowed, those that stay read-only, and those that a backward pass may write.
 
 use crate::libtorch::{Handle, WeakHandle};
 use foldhash::fast::FixedState;
@@ -9,10 +9,35 @@ use std::sync::atomic::Ordering::SeqCst;
 
 type ByAddress<T> = Mutex<HashMap<u64, T, FixedState>>;
 
+/// The borrows, and one more from the first frozen storage on.
 static BORROW_COUNT: AtomicUsize = AtomicUsize::new(0);
 static BORROWED: ByAddress<usize> = Mutex::new(HashMap::with_hasher(FixedState::with_seed(0)));
-/// The storages of gradients that have been handed out. A weak handle keeps an address from being reused.
-static GRADIENTS: ByAddress<WeakHandle> = Mutex::new(HashMap::with_hasher(FixedState::with_seed(0)));
+/// The storages of gradients that have been handed out.
+pub static GRADIENTS: Marked = Marked::new();
+static FROZEN: Marked = Marked::new();
+
+/// Storages that bear a mark for as long as they live. A weak handle keeps an address from being reused.
+pub struct Marked(ByAddress<WeakHandle>);
+
+impl Marked {
+    const fn new() -> Marked {
+        Marked(Mutex::new(HashMap::with_hasher(FixedState::with_seed(0))))
+    }
+
+    pub fn add(&self, storage: &Handle) {
+        let mut marked = self.0.lock();
+        if marked.len() == marked.capacity() {
+            marked.retain(|_, each| each.is_alive());
+            let live = marked.len();
+            marked.reserve(live);
+        }
+        marked.entry(storage.address()).or_insert_with(|| storage.downgrade());
+    }
+
+    fn has(&self, storage: u64) -> bool {
+        self.0.lock().contains_key(&storage)
+    }
+}
 
 /// Keeps a storage alive and unwritten.
 pub struct Borrow(Handle);
@@ -46,21 +71,21 @@ pub fn any() -> bool {
 
 /// Whether writing to the storage could reach borrowed elements. 0 stands for storages that we cannot see.
 pub fn covers(storage: u64) -> bool {
-    storage == 0 || BORROWED.lock().contains_key(&storage)
+    let borrowed = BORROWED.lock();
+    if storage == 0 { !borrowed.is_empty() } else { borrowed.contains_key(&storage) }
 }
 
 /// As [`covers`], for gradients.
 pub fn is_gradient(storage: u64) -> bool {
-    storage == 0 || GRADIENTS.lock().contains_key(&storage)
+    storage == 0 || GRADIENTS.has(storage)
 }
 
-/// Records that a backward pass may write to the storage.
-pub fn note_gradient(storage: &Handle) {
-    let mut gradients = GRADIENTS.lock();
-    if gradients.len() == gradients.capacity() {
-        gradients.retain(|_, gradient| gradient.is_alive());
-        let live = gradients.len();
-        gradients.reserve(live);
-    }
-    gradients.entry(storage.address()).or_insert_with(|| storage.downgrade());
+pub fn freeze(storage: &Handle) {
+    static FIRST: std::sync::Once = std::sync::Once::new();
+    FIRST.call_once(|| _ = BORROW_COUNT.fetch_add(1, SeqCst));
+    FROZEN.add(storage);
+}
+
+pub fn is_frozen(storage: u64) -> bool {
+    FROZEN.has(storage)
 }

@@ -89,10 +89,16 @@ fn claim_in_company(seat: &'static Seat, entry: Entry, writes: bool, claims: Cla
         guard.has_locks = true;
     }
     if writes && borrows::any() {
-        let is_borrowed = |claim: Claim| claim.writes_elements() && borrows::covers(claim.storage());
+        let writes_to =
+            |test: fn(u64) -> bool| any(claims, |claim| claim.writes_elements() && test(claim.storage()));
+        ensure!(
+            !writes_to(borrows::is_frozen),
+            Borrowed,
+            "a sparse tensor's indices cannot be written: change a `deep_clone` of them, and make a new tensor"
+        );
         let advice = "drop the result of `as_slice` first";
         ensure!(
-            !any(claims, is_borrowed),
+            !writes_to(borrows::covers),
             Borrowed,
             "the tensor cannot be written while its elements are borrowed: {advice}"
         );
@@ -108,14 +114,19 @@ fn any(claims: Claims, test: impl Fn(Claim) -> bool) -> bool {
 
 /// Records that a backward pass may write to the tensor.
 pub fn note_gradient(tensor: &Tensor) {
-    Fields::from(&Claimed::metadata(tensor)).storage().iter().for_each(borrows::note_gradient);
+    Fields::from(&Claimed::metadata(tensor)).storage().inspect(|storage| borrows::GRADIENTS.add(storage));
+}
+
+/// Makes every write to the tensor's storage an error from now on.
+pub fn freeze(tensor: &Tensor) {
+    Fields::from(&Claimed::metadata(tensor)).storage().inspect(borrows::freeze);
 }
 
 /// `set_` and `set_data` may move a gradient into any of their storages, which the caller has claimed.
 pub fn spread_gradient(claims: Claims) {
     if any(claims, |claim| borrows::is_gradient(claim.storage())) {
         claims(&mut |claim| match claim {
-            Claim::Storage(storage, _) => borrows::note_gradient(storage.handle()),
+            Claim::Storage(storage, _) => borrows::GRADIENTS.add(storage.handle()),
             Claim::Read(tensor) | Claim::Write(tensor) | Claim::Header(tensor) => note_gradient(tensor),
         });
     }

@@ -31,10 +31,9 @@ enum Special {
     Reentrant,
 }
 
+/// What a special call keeps while it runs.
 enum Held {
-    Nothing,
-    Claims(Guard),
-    Reshaping(Guard, Option<Box<Geometry>>),
+    Former(Geometry),
     Pass { _pass: BackwardPass },
 }
 
@@ -67,36 +66,34 @@ impl Effects {
     /// Runs `call` with the arguments claimed.
     #[inline(always)]
     pub fn guard<T>(&self, args: &[Arg], call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let held = match self.special {
-            None => Held::Claims(access::claim(self.writes, |visit| self.claims(args, visit))?),
+        // Apart, so that the usual call neither builds nor drops what the special ones hold.
+        let (guard, held) = match self.special {
+            None => (Some(access::claim(self.writes, |visit| self.claims(args, visit))?), None),
             Some(special) => self.claim_specially(special, args)?,
         };
-        call().inspect_err(|_| self.mend(args, &held))
+        call().inspect_err(|_| self.mend(args, guard.as_ref(), held.as_deref()))
     }
 
     #[cold]
-    fn claim_specially(&self, special: Special, args: &[Arg]) -> Result<Held> {
+    fn claim_specially(&self, special: Special, args: &[Arg]) -> Result<(Option<Guard>, Option<Box<Held>>)> {
         Ok(match special {
-            Special::Reentrant => Held::Nothing,
-            Special::Backward => Held::Pass { _pass: access::backward_pass()? },
+            Special::Reentrant => (None, None),
+            Special::Backward => (None, Some(Box::new(Held::Pass { _pass: access::backward_pass()? }))),
             Special::Rebind | Special::Resize => {
                 let guard = access::claim(true, |visit| self.claims(args, visit))?;
                 if special == Special::Rebind {
                     access::spread_gradient(&|visit| self.claims(args, visit));
                 }
                 let former = if let [Arg::Tensor(first), ..] = args { Geometry::of(first) } else { None };
-                Held::Reshaping(guard, former.map(Box::new))
+                (Some(guard), former.map(Held::Former).map(Box::new))
             }
         })
     }
 
     #[cold]
-    fn mend(&self, args: &[Arg], held: &Held) {
-        let (guard, mut former) = match held {
-            Held::Claims(guard) => (guard, None),
-            Held::Reshaping(guard, former) => (guard, former.as_deref()),
-            _ => return,
-        };
+    fn mend(&self, args: &[Arg], guard: Option<&Guard>, held: Option<&Held>) {
+        let Some(guard) = guard else { return };
+        let mut former = if let Some(Held::Former(geometry)) = held { Some(geometry) } else { None };
         self.claims(args, &mut |claim| {
             if let Claim::Write(tensor) = claim {
                 geometry::mend(tensor, former.take(), guard);

@@ -1,6 +1,6 @@
 //! One entry of the table: a schema, and the kernel behind it.
 
-use super::checks::{self, Rule};
+use super::checks::Checks;
 use super::convert::{self, Conversion};
 use super::declaration;
 use super::effects::Effects;
@@ -25,7 +25,7 @@ pub struct Overload {
     /// For each parameter, its default, or `Arg::Default` if it has none.
     pub(super) defaults: Box<[Arg<'static>]>,
     effects: Effects,
-    rules: Box<[Rule]>,
+    checks: Checks,
     hazard: Option<&'static str>,
     /// Rust kernels, which come before the implementation.
     kernels: Kernels,
@@ -113,7 +113,7 @@ impl Overload {
             exact,
             defaults,
             effects: Effects::of(&schema),
-            rules: checks::of(&schema),
+            checks: Checks::of(&schema),
             hazard,
             kernels: Kernels::default(),
             implementation,
@@ -224,36 +224,32 @@ impl Overload {
     #[inline(never)]
     pub(super) fn run_beneath(&self, args: &[Arg], other: &mut Value) -> Result<Reply> {
         match &self.implementation {
-            Implementation::Symbol(_, plan) if !self.rules.is_empty() => self.run_checked(plan, args, other),
-            Implementation::Symbol(_, plan) => self.effects.guard(args, || plan.call(args, other)),
-            Implementation::Boxed(live, boxed) => self.run_boxed(*live, boxed, args, other),
-            Implementation::Rust => Err(kernels::none_serves(self.kernels.current(), args)),
+            Implementation::Symbol(_, plan) if self.checks.is_empty() => {
+                self.effects.guard(args, || plan.call(args, other))
+            }
+            _ => self.run_in_full(args).map(|result| Reply::new(result, other)),
         }
     }
 
+    /// The way of the few ops that have checks, or no symbol.
     #[inline(never)]
-    fn run_checked(&self, plan: &Plan, args: &[Arg], other: &mut Value) -> Result<Reply> {
-        let result = self.effects.guard(args, || {
-            checks::before(&self.rules, &self.schema, args)?;
-            Reply::receive(|other| plan.call(args, other), Ok)
-        })?;
-        checks::after(&self.rules, &result).map(|()| Reply::new(result, other))
-    }
-
-    #[inline(never)]
-    fn run_boxed(
-        &self,
-        live: LiveOp,
-        boxed: &OnceCell<BoxedOp>,
-        args: &[Arg],
-        other: &mut Value,
-    ) -> Result<Reply> {
-        let boxed = boxed.get_or_try_init(|| BoxedOp::new(&self.schema.name, &self.schema.overload, live))?;
-        let result = self.effects.guard(args, || {
-            checks::before(&self.rules, &self.schema, args)?;
-            boxed.call(&self.schema, args)
-        })?;
-        Ok(Reply::new(result, other))
+    fn run_in_full(&self, args: &[Arg]) -> Result<Value> {
+        let checked = |call: &dyn Fn(&[Arg]) -> Result<Value>| {
+            self.checks.around(args, |args| {
+                self.effects.guard(args, || self.checks.require(&self.schema, args).and_then(|()| call(args)))
+            })
+        };
+        match &self.implementation {
+            Implementation::Symbol(_, plan) => {
+                checked(&|args| Reply::receive(|other| plan.call(args, other), Ok))
+            }
+            Implementation::Boxed(live, boxed) => {
+                let Schema { name, overload, .. } = &self.schema;
+                let boxed = boxed.get_or_try_init(|| BoxedOp::new(name, overload, *live))?;
+                checked(&|args| boxed.call(&self.schema, args))
+            }
+            Implementation::Rust => Err(kernels::none_serves(self.kernels.current(), args)),
+        }
     }
 }
 

@@ -1,0 +1,160 @@
+//! The words of `checks.tsv`.
+
+use super::Rule::{self, After, Replace, Require};
+use super::elements::{are_integers, is_finite, is_safe_to_divide, labels_are_classes, segments_fit};
+use super::{Given, sparse};
+use crate::{Arg, Layout, aten};
+
+const QUOTIENT: &str = "the least integer cannot be divided by -1";
+const SEGMENTS: &str = "segments must lie within the data";
+
+pub fn named(word: &str) -> Option<Rule> {
+    Some(match word {
+        "copied" => Replace(|given| given.tensors.first().map(|first| aten::clone_t(first)).transpose()),
+        "copied_if" => Replace(|given| {
+            given
+                .tensors
+                .first()
+                .filter(|_| given.number() != 0)
+                .map(|first| aten::clone_t(first))
+                .transpose()
+        }),
+        "aliased" => Replace(|given| given.tensors.first().map(|first| aten::alias_t(first)).transpose()),
+        "unexpanded" => {
+            Replace(|given| is_expanded(given).then(|| aten::clone_t(given.tensors[0])).transpose())
+        }
+        "valid_sparse" => After(sparse::validate),
+        "read_only" => After(sparse::freeze),
+
+        "dense" => Require("tensors must be strided and not quantized", |given| {
+            given.all(|each| each.storage().is_ok() && !each.dtype().is_quantized())
+        }),
+        "unquantized" => {
+            Require("tensors must not be quantized", |given| given.all(|each| !each.dtype().is_quantized()))
+        }
+        "floating" => Require("tensors must be floating-point", |given| {
+            given.all(|each| each.dtype().is_floating_point())
+        }),
+        "same_dtype" => Require("the dtypes must be equal", |given| {
+            given.all(|each| each.dtype() == given.tensors[0].dtype())
+        }),
+
+        "positive" => Require("numbers must be positive", |given| given.numbers().all(|each| each > 0.)),
+        "not_negative" => {
+            Require("numbers must not be negative", |given| given.numbers().all(|each| each >= 0.))
+        }
+        "modest" => Require("numbers must be within the range of an int32", |given| {
+            given.numbers().all(|each| each.abs() < 2e9)
+        }),
+        "modest_offset" => {
+            Require("numbers must be below 10^15", |given| given.numbers().all(|each| each.abs() < 1e15))
+        }
+        "whole_step" => Require("an integer result needs a step of at least 1", |given| {
+            given.number() != 0
+                || given.all(|each| each.dtype().is_floating_point() || each.dtype().is_complex())
+        }),
+        "not_empty" => Require("it must not be empty", |given| {
+            let is_empty =
+                |arg: &Arg| matches!(arg, Arg::Str("")) || arg.items().is_some_and(|all| all.len() == 0);
+            !given.args.iter().any(is_empty)
+        }),
+        "statistics" => Require("evaluation needs the running mean and variance", |given| {
+            given.number() != 0 || given.tensors.len() == 2
+        }),
+
+        "has_elements" => Require("tensors must not be empty", |given| given.all(|each| each.numel() > 0)),
+        "same_shape" => {
+            Require("the shapes must be equal", |given| given.all(|each| each.shape() == given.shape()))
+        }
+        "per_channel" => Require("there must be one value per channel", |given| {
+            given.others_count(given.shape().get(1).copied())
+        }),
+        "per_slice" => Require("there must be one value per slice along `dim`", |given| {
+            given.number() == -1 || given.others_count(given.shape().get(given.dim()).copied())
+        }),
+        "per_row" => Require("there must be one value per normalised row", |given| {
+            let shape = given.shape();
+            let rank = shape.len().checked_sub(given.numbers().count());
+            given.others_count(rank.map(|rank| shape[..rank].iter().product()))
+        }),
+        "per_loss" => Require("there must be one gradient per loss", |given| match given.shape()[..] {
+            [batch, _] if given.number() == 0 => given.others_count(Some(batch)),
+            _ => given.others_count(Some(1)),
+        }),
+        // Only another thread could expand it again, after `unexpanded`.
+        "not_expanded" => Require("an expanded `dim` needs `contiguous` first", |given| !is_expanded(given)),
+        "dims" => Require("dimensions must be distinct, and from 0 up to the rank", are_dims),
+        "attention" => Require(
+            "keys and values must have one shape, with the queries' batch and a divisor of their heads",
+            is_attention,
+        ),
+
+        "finite" => Require("every element must be finite", |given| given.all(is_finite)),
+        "labels" => Require("labels must be integers, each a class", |given| match given.args[..] {
+            [Arg::Tensor(scores), Arg::Tensor(labels), lengths] => {
+                labels_are_classes(scores, labels, lengths)
+            }
+            _ => false,
+        }),
+        "segment_lengths" => Require(SEGMENTS, |given| {
+            given.tensors.get(1).is_none_or(|lengths| segments_fit(&given.shape(), lengths, true))
+        }),
+        "segment_offsets" => Require(SEGMENTS, |given| {
+            given.tensors.get(1).is_none_or(|offsets| segments_fit(&given.shape(), offsets, false))
+        }),
+        "sorted_below" => Require("indices must be one sorted list, from 0 up to `size`", |given| {
+            let size = given.number();
+            let is_next = |index, before: Option<i64>| (before.unwrap_or(0)..size).contains(&index);
+            given.all(|each| each.dim() == 1 && are_integers(each, is_next))
+        }),
+        "row_offsets" => Require(
+            "the offsets must be one list that rises from 0 to the number of columns",
+            are_row_offsets,
+        ),
+        "truncated_quotient" => Require(QUOTIENT, |given| match given.args[..] {
+            [dividend, divisor, Arg::Str("trunc")] => is_safe_to_divide(dividend, divisor),
+            _ => true,
+        }),
+        "floored_quotient" => Require(QUOTIENT, |given| match given.args[..] {
+            [dividend, divisor] | [dividend, divisor, Arg::Str("floor")] => {
+                is_safe_to_divide(dividend, divisor)
+            }
+            _ => true,
+        }),
+        _ => return None,
+    })
+}
+
+/// Whether the first tensor repeats one element along the dimension.
+fn is_expanded(given: &Given) -> bool {
+    given.tensors.first().is_some_and(|first| {
+        first.layout() == Layout::Strided
+            && first.numel() > 0
+            && first.strides().get(given.dim()) == Some(&0)
+            && first.shape().get(given.dim()) > Some(&1)
+    })
+}
+
+fn are_dims(given: &Given) -> bool {
+    let (mut dims, rank) =
+        (Vec::from_iter(given.numbers().map(|dim| dim as i64)), given.shape().len() as i64);
+    dims.sort_unstable();
+    dims.array_windows().all(|[a, b]| a != b) && dims.iter().all(|dim| (0..rank).contains(dim))
+}
+
+fn is_attention(given: &Given) -> bool {
+    let [query, key, value] = given.tensors[..] else { return false };
+    let (&[batch, heads, _, _], &[key_batch, key_heads, _, _]) = (&query.shape()[..], &key.shape()[..])
+    else {
+        return false;
+    };
+    key.shape() == value.shape() && batch == key_batch && heads > 0 && key_heads > 0 && heads % key_heads == 0
+}
+
+fn are_row_offsets(given: &Given) -> bool {
+    let [offsets, columns] = given.tensors[..] else { return false };
+    let count = columns.numel();
+    let is_next =
+        |offset, before: Option<i64>| before.map_or(offset == 0, |before| (before..=count).contains(&offset));
+    given.all(|each| each.dim() == 1) && offsets.numel() > 0 && are_integers(offsets, is_next)
+}
