@@ -1,14 +1,14 @@
 //! Arithmetic and comparisons, with tensors and with numbers.
 
 use crate::elementwise::{Call, Mode, map, map_number};
-use crate::formula::{ANY, CACHED, SMALL, formulas};
+use crate::formula::{ANY, CACHED, Formula, SMALL, formulas};
 use crate::job::Target;
 use crate::math::Math;
 use opforge::{Result, Scalar, Tensor};
 
 formulas! {
-    ADD, SMALL, Number: |[a, b], [alpha]| b.mul_add(alpha, a), integers: a.wrapping_add(b.wrapping_mul(alpha));
-    SUB, SMALL, Number: |[a, b], [alpha]| b.mul_add(-alpha, a), integers: a.wrapping_sub(b.wrapping_mul(alpha));
+    PLUS, SMALL, Number: |[a, b], [alpha]| b.mul_add(alpha, a), integers: a.wrapping_add(b.wrapping_mul(alpha));
+    MINUS, SMALL, Number: |[a, b], [alpha]| b.mul_add(-alpha, a), integers: a.wrapping_sub(b.wrapping_mul(alpha));
     RSUB, SMALL, Number: |[a, b], [alpha]| a.mul_add(-alpha, b), integers: b.wrapping_sub(a.wrapping_mul(alpha));
     MUL, SMALL, Number: |[a, b], []| a * b, integers: a.wrapping_mul(b);
     DIV, SMALL, Number: |[a, b], []| a / b;
@@ -26,21 +26,18 @@ formulas! {
         if weight.abs() < 0.5 { weight.mul_add(end - start, start) } else { (weight - 1.0).mul_add(end - start, end) };
 }
 
+pub static ADD: Formula = Formula { scales_second: true, ..PLUS };
+pub static SUB: Formula = Formula { scales_second: true, ..MINUS };
+
 pub fn is_ordered(low: Scalar, high: Scalar) -> bool {
     low.to_f64().zip(high.to_f64()).is_some_and(|(low, high)| low <= high)
 }
 
-/// Whether libtorch rounds `a + number * alpha` once, as these kernels do. Earlier releases round the product too.
-fn fuses(alpha: Scalar) -> bool {
-    alpha.to_f64().is_some_and(|alpha| alpha.abs() == 1.0)
-        || opforge::library().is_ok_and(|library| !library.is_before(16))
-}
-
 forms! {
     ["add.Tensor", in_place "add_.Tensor", out "add.out"] (a [b: &Tensor, alpha: Scalar]) |to| map(&ADD, &[a, b], &[alpha], to);
-    ["add.Scalar", in_place "add_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| if fuses(alpha) { map_number(&ADD, a, b, &[alpha], to) } else { Ok(None) };
+    ["add.Scalar", in_place "add_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&ADD, a, b, &[alpha], to);
     ["sub.Tensor", in_place "sub_.Tensor", out "sub.out"] (a [b: &Tensor, alpha: Scalar]) |to| map(&SUB, &[a, b], &[alpha], to);
-    ["sub.Scalar", in_place "sub_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| if fuses(alpha) { map_number(&SUB, a, b, &[alpha], to) } else { Ok(None) };
+    ["sub.Scalar", in_place "sub_.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&SUB, a, b, &[alpha], to);
     ["rsub.Scalar"] (a [b: Scalar, alpha: Scalar]) |to| map_number(&RSUB, a, b, &[alpha], to);
     ["mul.Tensor", in_place "mul_.Tensor", out "mul.out"] (a [b: &Tensor]) |to| map(&MUL, &[a, b], &[], to);
     ["mul.Scalar", in_place "mul_.Scalar"] (a [b: Scalar]) |to| map_number(&MUL, a, b, &[], to);

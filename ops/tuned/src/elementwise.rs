@@ -158,6 +158,10 @@ impl Call<'_> {
         if let Some(number) = self.number {
             work.operands[count] = Operand::Repeated(T::from_scalar(number)?);
         }
+        let is_unit = |scale: &Scalar| scale.to_f64().is_some_and(|scale| scale.abs() == 1.0);
+        if self.formula.scales_second && matches!(work.operands[1], Operand::Repeated(_)) && T::IS_FLOAT {
+            self.constants.iter().all(is_unit).then_some(())?;
+        }
         work.constants
             .iter_mut()
             .zip(self.constants)

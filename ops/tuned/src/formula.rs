@@ -23,6 +23,9 @@ pub struct Formula {
     pub u8: Body<u8>,
     /// Whether the loop ever refuses an input.
     pub refuses: bool,
+    /// Whether the first constant multiplies the second operand. Where that is one number, some builds of libtorch
+    /// round the product first, and some do not.
+    pub scales_second: bool,
     /// The most elements for which the loop is 1.5 times as fast as libtorch's.
     pub limit: usize,
 }
@@ -89,6 +92,7 @@ macro_rules! formulas {
             i8: formulas!(@loop plain_loop i8 $kind $patterns $integer),
             u8: formulas!(@loop plain_loop u8 $kind $patterns $integer),
             refuses: !stringify!($($refusal)?).is_empty(),
+            scales_second: false,
             limit: $limit,
         };
     };
