@@ -104,9 +104,8 @@ pub fn resize(tensor: &Tensor, sizes: &[i64], strides: &[i64]) -> Result<()> {
     };
     let Geometry { strides, span } = Geometry::new(sizes, strides)?;
     if span as usize > room {
-        // ATen's `resize_` sets the sizes before it allocates, so a failure would leave them past the storage's end.
-        let scratch = Tensor::empty([0], tensor.options())?;
-        ops::set__tSlll(&scratch, &tensor.storage()?, tensor.storage_offset(), &[span], &[1])?;
+        return ops::set__tSlll(tensor, &tensor.storage()?, tensor.storage_offset(), sizes, &strides)
+            .map(drop);
     }
     ops::as_strided__tll(tensor, sizes, &strides).map(drop)
 }
