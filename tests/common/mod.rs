@@ -41,6 +41,13 @@ pub fn run_python(source: &str, folder: &Path) -> String {
     stdout(python().arg("-c").arg(source).current_dir(folder))
 }
 
+/// The first code block in this language on a page of the manual.
+pub fn first_block(page: &str, language: &str) -> String {
+    let text = std::fs::read_to_string(root().join("docs").join(page)).unwrap();
+    let rest = text.split_once(&format!("```{language}\n")).unwrap().1;
+    rest.split_once("```").unwrap().0.to_owned()
+}
+
 /// Whether libtorch is at least this release.
 pub fn is_at_least(minor: u32) -> bool {
     !opforge::library().unwrap().is_before(minor)

@@ -1,5 +1,6 @@
 //! `opforge run`.
 
+use crate::common;
 use crate::eager::assert_close;
 use crate::exports::{PRETRAINED, SMALL, small_path};
 use opforge::{Result, io};
@@ -71,7 +72,7 @@ fn onednn_serves_products_and_channels_last_images() {
     let log = |kernels| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opforge"));
         command.arg("run").arg(small_path("layouts")).arg("layouts.safetensors:in.0.0").current_dir(&*SMALL);
-        crate::common::stdout(command.env("ONEDNN_VERBOSE", "1").env("OPFORGE_KERNELS", kernels))
+        common::stdout(command.env("ONEDNN_VERBOSE", "1").env("OPFORGE_KERNELS", kernels))
     };
     let serves = |log: String| {
         let has_product = log.contains("cpu,inner_product") || log.contains("cpu,matmul");
@@ -79,4 +80,26 @@ fn onednn_serves_products_and_channels_last_images() {
     };
     assert_eq!(serves(log("1")), (true, true));
     assert!(!serves(log("0")).0);
+}
+
+/// This exports with the torch under test, so each release's own archives are read or refused.
+#[test]
+fn the_manuals_export_runs() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let script = format!(
+        "import torch, numpy\nmodel = torch.nn.Conv2d(3, 2, 112, 112)\n{}\
+         x = torch.randn(5, 3, 224, 224)\nnumpy.save('x', x)\nnumpy.save('eager', model(x).detach())",
+        common::first_block("models.md", "python")
+    );
+    common::run_python(&script, folder.path());
+    let (succeeded, _, error) = run("model.pt2".as_ref(), folder.path(), &["x.npy", "--out", "ours.npy"]);
+    println!("exported here: {succeeded} {error}");
+    if !succeeded {
+        return Ok(assert!(
+            !common::is_at_least(11) && error.contains("export it with torch 2.11"),
+            "{error}"
+        ));
+    }
+    let [ours, eager] = ["ours.npy", "eager.npy"].map(|name| io::read_npy(folder.path().join(name)));
+    Ok(assert_close(&ours?, &eager?, "the output"))
 }

@@ -5,7 +5,9 @@ use fastrand::Rng;
 use opforge::prelude::*;
 use opforge::schema::Schema;
 use opforge::{ErrorKind, io};
+use std::ffi::OsString;
 use std::fs;
+use std::os::unix::ffi::OsStringExt;
 
 const PIECES: &str =
     "( ) [ ] { } , = ? ! * . :: -> ' \" \\ _ - 0 -1 1e999 99999999999999999999 é \u{feff} \0 None null";
@@ -85,6 +87,42 @@ fn every_request_line_gets_one_answer() -> Result<()> {
     assert_eq!(answers.len(), lines.len());
     assert!(answers.iter().all(|answer| answer.get("result").is_some() != answer.get("error").is_some()));
     Ok(assert!(answers.iter().any(|answer| answer.get("result").is_some())))
+}
+
+/// A process starts in a fraction of a second, so these are fewer.
+#[test]
+fn a_command_line_gets_an_answer_or_an_error() -> Result<()> {
+    let commands: [&[&str]; 6] = [
+        &["call", "add", "[[1, 2.5]]", r#"{"dtype": "int8", "data": [1, -2]}"#, "alpha=-2e0", "--json"],
+        &["call", "full", "[2]", "-inf", "dtype=float64", "device=meta", "--out", "x.npy"],
+        &["call", "sum", "w.safetensors:x", "None", "keepdim=True", "--out=y.safetensors"],
+        &["describe", "torch.ops.aten.add.Tensor"],
+        &["list", "nll*back", "--all"],
+        &["run", "model.pt2", "x=[1.0]", "--profile", "--plugin", "none.so"],
+    ];
+    let folder = tempfile::tempdir()?;
+    io::write_safetensors(folder.path().join("w.safetensors"), [("x", &Tensor::ones([2], ())?)])?;
+    for mut rng in rounds(30) {
+        let mut words =
+            Vec::from_iter(rng.choice(commands).unwrap().iter().map(|word| word.as_bytes().to_vec()));
+        let (at, other) = (rng.usize(1..words.len()), rng.usize(..words.len()));
+        match rng.u8(..8) {
+            0 => words.swap(at, other),
+            1 => words.push(words[other].clone()),
+            2 => words[at].push(0xff),
+            _ => words[at] = damaged(&words[at], &mut rng),
+        }
+        words[at].retain(|&byte| byte != 0);
+        let mut command = opforge(&[]);
+        let output = command.args(words.into_iter().map(OsString::from_vec)).current_dir(&folder).output()?;
+        let is_explained =
+            output.stderr.starts_with(b"error: ") || output.stdout.starts_with(br#"{"error": "#);
+        assert!(
+            matches!((output.status.code(), is_explained), (Some(0), _) | (Some(1 | 2), true)),
+            "{command:?}: {output:?}"
+        );
+    }
+    Ok(())
 }
 
 #[test]

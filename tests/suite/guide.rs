@@ -1,15 +1,9 @@
 //! The parts of the manual that are not doctests, run as they are written.
 
-use crate::common::{self, libtorch_folder};
+use crate::common::{self, first_block, libtorch_folder};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-
-fn first_block(page: &str, language: &str) -> String {
-    let text = fs::read_to_string(common::root().join("docs").join(page)).unwrap();
-    let rest = text.split_once(&format!("```{language}\n")).unwrap().1;
-    rest.split_once("```").unwrap().0.to_owned()
-}
 
 #[test]
 fn the_plugin_guide_ends_in_python() {
@@ -43,4 +37,33 @@ fn the_command_line_page_shows_real_output() {
     shell.args(["-ec", &script]).current_dir(&folder);
     shell.env("OPFORGE", env!("CARGO_BIN_EXE_opforge")).env("OPFORGE_LIBTORCH", libtorch_folder());
     assert_eq!(Vec::from_iter(common::stdout(&mut shell).lines()), expected);
+}
+
+#[test]
+fn the_tch_page_quotes_code_that_runs() -> opforge::Result<()> {
+    use opforge::prelude::*;
+    let (v, k, d) = ([1f32, 2., 3., 4., 5., 6.], DType::Float64, Device::Cpu);
+    let x = Tensor::from_slice(&v, [2, 3])?;
+    assert_eq!((x.shape(), x.dtype()), (vec![2, 3], Tensor::zeros([2], ())?.dtype()));
+    assert!(x.to(k)?.dtype() == k && x.to(d)?.device() == d && x.clone().equal(&x.deep_clone()?)?);
+    let x = x.sum_dim(1)?;
+    assert_eq!(x.to_vec::<f32>()?, [6., 15.]);
+
+    let read = |path: &str| fs::read_to_string(common::root().join(path)).unwrap();
+    let (page, tch) = (read("docs/coming-from-tch.md"), read("benches/peers/tch/src/bin/manual.rs"));
+    let (python, ours) = (read("examples/transformer/block.py"), read("examples/transformer/block.rs"));
+    let mut quotes = Vec::new();
+    for line in page.lines() {
+        for (label, source) in [("Python   ", &*python), ("tch      ", &tch), ("opforge  ", &ours)] {
+            quotes.extend(line.strip_prefix(label).map(|code| (code, source)));
+        }
+        for (cell, source) in
+            line.split(" | ").zip([&*tch, include_str!("guide.rs")]).filter(|_| line.starts_with("| `"))
+        {
+            quotes.extend(cell.split('`').skip(1).step_by(2).map(|code| (code, source)));
+        }
+    }
+    assert!(quotes.len() >= 44, "{}", quotes.len());
+    quotes.iter().for_each(|(code, source)| assert!(source.contains(code), "{code}"));
+    Ok(())
 }
