@@ -2,14 +2,20 @@
 PINNED := 2.16.0
 TORCH ?= $(PINNED)
 PYTHON ?= python3
+RELEASES ?= 2.7.1 2.8.0 2.9.1 2.10.0 2.11.0 2.12.1 2.13.0 2.14.1 2.15.0 2.16.0 conda-forge-2.14.1
+MEMCHECKED ?= marshalling:: types:: boxed:: checks:: exchange:: kernels:: overrides:: gradients:: autograd::
+VALGRIND := valgrind --error-exitcode=9 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite \
+	--num-callers=30 --suppressions=$(CURDIR)/tests/valgrind.supp
 
-TEST_PACKAGES := numpy expecttest packaging safetensors $(if $(filter $(PINNED),$(TORCH)),torchvision==0.29.2)
+IS_PINNED := $(filter $(PINNED),$(TORCH))
+SKIPPED := $(if $(IS_PINNED),,--skip pinned_release) $(if $(filter conda-forge-%,$(TORCH)),--skip in_a_cuda_build)
+TEST_PACKAGES := numpy expecttest packaging safetensors $(if $(IS_PINNED),torchvision==0.29.2)
 # Each leaves the folder of that libtorch in OPFORGE_LIBTORCH, for the rest of a recipe's line.
 WITH_TORCH = OPFORGE_LIBTORCH="$$($(PYTHON) scripts/install_torch.py $(TORCH) $(1))" && export OPFORGE_LIBTORCH
 WITH_TEST_TORCH = $(call WITH_TORCH,$(TEST_PACKAGES))
 TORCH_BIN = "$$OPFORGE_LIBTORCH"/../../../../../bin
 
-.PHONY: demo test sweep bench generate lint
+.PHONY: demo test releases sweep memcheck check-install bench generate lint
 
 demo:
 	@cargo build --release --bin opforge --example digits
@@ -18,8 +24,19 @@ demo:
 
 test:
 	@$(WITH_TEST_TORCH) && \
-	cargo test --workspace --all-features $(if $(filter $(PINNED),$(TORCH)),,-- --skip pinned_release) \
-	$(if $(filter $(PINNED),$(TORCH)),&& cargo test --workspace --all-features --test sweep)
+	cargo test --workspace --all-features -- $(SKIPPED) && \
+	cargo test --workspace --all-features --test sweep
+
+releases:
+	@scripts/test_releases.sh $(RELEASES)
+
+check-install:
+	@$(WITH_TORCH) && scripts/check_install.sh
+
+# valgrind must see each tensor's memory, so mimalloc is off.
+memcheck:
+	@$(WITH_TEST_TORCH) && OPFORGE_MIMALLOC=0 CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(VALGRIND)" \
+	cargo test --workspace --all-features --test suite -- $(MEMCHECKED)
 
 sweep:
 	@$(WITH_TEST_TORCH) && SWEEP_CALLS=100 cargo test --workspace --all-features --test sweep && \
@@ -33,7 +50,7 @@ generate:
 
 lint:
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check benches/peers/tch/src/main.rs benches/peers/tch/src/bin/training.rs
+	rustfmt --edition 2024 --check benches/peers/tch/src/main.rs benches/peers/tch/src/bin/*.rs
 	cargo clippy --workspace --all-features --all-targets -- -D warnings
 	cargo clippy --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps

@@ -7,6 +7,7 @@ import cublas
 import kernels
 import models
 import plugins
+import scaling
 import startup
 import th
 import training
@@ -19,6 +20,7 @@ SUITES = {
     "plugins": plugins.run,
     "models": models.run,
     "th": th.run,
+    "scaling": scaling.run,
     "build": startup.run_build,
     "cublas": cublas.run,
 }

@@ -1,6 +1,8 @@
 """Installs one release of torch into opforge's cache, unless it is there, and prints the folder of its libtorch.
 
 Usage: install_torch.py VERSION [PACKAGE...]
+
+A VERSION such as conda-forge-2.14.1 is that channel's CPU build, and needs micromamba.
 """
 
 import os
@@ -9,6 +11,7 @@ import sys
 import venv
 from pathlib import Path
 
+CONDA = "conda-forge-"
 CACHE = Path(
     os.environ.get("OPFORGE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opforge"
 )
@@ -31,10 +34,23 @@ def install(folder: Path, packages: list[str]) -> None:
     record.write_text("\n".join(installed + missing))
 
 
+def create_conda_environment(folder: Path, version: str) -> None:
+    if (folder / "installed.txt").exists():
+        return
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(folder), "--channel", "conda-forge"]
+    subprocess.run([*create, f"pytorch={version}=cpu*", "pip"], stdout=sys.stderr, check=True)
+    (folder / "installed.txt").touch()
+
+
 def main(version: str, *extras: str) -> None:
     folder = CACHE / f"torch-{version}"
-    install(folder, [f"torch=={version}", *extras])
-    print(next(folder.glob("lib/python*/site-packages/torch/lib")))
+    if version.startswith(CONDA):
+        create_conda_environment(folder, version.removeprefix(CONDA))
+        install(folder, list(extras))
+        print(folder / "lib")
+    else:
+        install(folder, [f"torch=={version}", *extras])
+        print(next(folder.glob("lib/python*/site-packages/torch/lib")))
 
 
 if __name__ == "__main__":

@@ -68,7 +68,10 @@ fn every_declaration_agrees_with_libtorch_or_is_absent_from_it() {
             }
         }
     }
-    println!("{agree} declarations agree, {absent} are absent, and these have changed: {changed:?}");
+    println!(
+        "{agree} declarations agree, {absent} are absent, and {} have changed: {changed:?}",
+        changed.len()
+    );
     assert_eq!(agree + absent + changed.len(), 3119);
     let (most_absent, most_changed) = if common::is_at_least(16) { (0, 0) } else { (100, 10) };
     assert!(absent <= most_absent && changed.len() <= most_changed);

@@ -80,7 +80,7 @@ fn compiles(source: &str) {
 }
 
 #[test]
-fn prototypes_and_enums_match_the_headers() {
+fn prototypes_and_enums_match_the_headers_in_a_cuda_build() {
     let mut source = "#include <cublas_v2.h>\n".to_owned();
     for routine in blas::routines() {
         let types: Vec<_> = routine.params().iter().map(|param| c_type(param.kind)).collect();
@@ -175,7 +175,7 @@ fn check_echo(routine: &Routine) -> Vec<String> {
 }
 
 #[test]
-fn every_argument_arrives_under_its_own_name() {
+fn every_argument_arrives_under_its_own_name_in_a_cuda_build() {
     let mismatches: Vec<_> = blas::routines().into_iter().flat_map(check_echo).collect();
     assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 
@@ -192,7 +192,7 @@ fn every_argument_arrives_under_its_own_name() {
 }
 
 #[test]
-fn host_memory_never_reaches_the_real_library() -> Result<()> {
+fn host_memory_never_reaches_the_real_library_in_a_cuda_build() -> Result<()> {
     let a = Tensor::ones([2, 2], ())?;
     assert!(!cuda::cublas()?.is_stand_in());
     let Err(missing) = cuda::device_count() else {
@@ -252,7 +252,7 @@ fn a_folder_with_only_release_12_serves_and_a_missing_symbol_fails_alone() {
 }
 
 #[test]
-fn libtorch_has_the_cuda_functions_that_we_call() -> Result<()> {
+fn libtorch_has_the_cuda_functions_that_we_call_in_a_cuda_build() -> Result<()> {
     // It loads with no driver, though opforge then leaves it alone.
     let library = SharedLibrary::open_file(&common::libtorch_folder().join("libtorch_cuda.so")).unwrap();
     let source = include_str!("../runtime/src/libtorch/cuda.rs");
@@ -267,7 +267,7 @@ fn libtorch_has_the_cuda_functions_that_we_call() -> Result<()> {
 }
 
 #[test]
-fn a_graph_fits_the_room_that_we_give_it() {
+fn a_graph_fits_the_room_that_we_give_it_in_a_cuda_build() {
     compiles(
         "#include <ATen/cuda/CUDAGraph.h>\nstatic_assert(sizeof(at::cuda::CUDAGraph) < 1024 && alignof(at::cuda::CUDAGraph) <= 64);",
     );

@@ -115,7 +115,9 @@ def run_sample(recorder: Recorder, op: Any, sample: Any) -> None:
     if outputs:
         attempt(recorder, lambda: torch.autograd.backward(outputs, [torch.rand_like(each) for each in outputs]))
     with torch.no_grad():
-        if op.inplace_variant is not None:
+        # That one ends the process on torch 2.8 and 2.9.
+        traps = op.name == "mvlgamma" and not first.is_floating_point()
+        if op.inplace_variant is not None and not traps:
             attempt(recorder, op.inplace_variant, copied(first), *args, **kwargs)
         if op.supports_out and result is not None:
             attempt(recorder, op.op, first, *args, **kwargs, out=copied(result))
