@@ -38,7 +38,7 @@ fn only_the_least_integer_over_minus_one_is_refused() -> Result<()> {
     for name in ["floor_divide", "remainder", "fmod"] {
         // Later releases guard these themselves. A trap would end the process.
         call!(name, &least, -1).map(drop).or_else(|error| {
-            if crate::common::is_at_least(16) || error.kind() != ErrorKind::Value {
+            if crate::common::is_at_least(11) || error.kind() != ErrorKind::Value {
                 Err(error)
             } else {
                 Ok(())
@@ -110,4 +110,12 @@ fn a_sparse_gradient_has_indices_of_its_own() -> Result<()> {
         assert_eq!(gradients[0].to_dense()?.to_vec::<f32>()?, [0., 0., 2.]);
     }
     Ok(())
+}
+
+#[test]
+fn a_fractional_step_for_integers_does_not_trap() {
+    match call!("arange", 0, 2, 0.5, dtype = DType::Int64) {
+        Ok(result) => assert_eq!(result.into_tensor().unwrap().to_vec::<i64>().unwrap(), [0; 4]),
+        Err(error) => assert!(!crate::common::is_at_least(14) && error.message().contains("step"), "{error}"),
+    }
 }

@@ -17,14 +17,20 @@ const TABLE: &str = include_str!("../checks.tsv");
 enum Rule {
     /// May put another tensor in place of the first, before the call claims anything.
     Replace(fn(&Given) -> Result<Option<Tensor>>),
-    /// Runs while the call holds its claims, so no other thread can change what it has seen.
+    /// Runs while the call holds its claims, so no other thread can change what it has seen. In the text, `#`
+    /// stands for the rule's count.
     Require(&'static str, fn(&Given) -> bool),
     /// Sees the result before the caller does.
     After(fn(&Tensor) -> Result<()>),
 }
 
 /// An overload's rules, with the places of their parameters. A parameter that it lacks is left out.
-pub struct Checks(Box<[(Rule, Vec<usize>)]>);
+pub struct Checks(Box<[(Rule, Subject)]>);
+
+struct Subject {
+    places: Vec<usize>,
+    count: usize,
+}
 
 impl Checks {
     pub fn of(schema: &Schema) -> Checks {
@@ -37,7 +43,10 @@ impl Checks {
             before.is_none_or(|minor| crate::library().is_ok_and(|library| library.is_before(minor)))
         };
         let own = entries().filter(|entry| entry.ops.split(' ').any(is_own) && is_needed(entry.before));
-        let bind = |entry: Entry| Some((rules::named(entry.word)?, entry.params.filter_map(place).collect()));
+        let bind = |Entry { word, params, .. }: Entry| {
+            let count = params.clone().find_map(|word| word.parse().ok()).unwrap_or_default();
+            Some((rules::named(word)?, Subject { places: params.filter_map(place).collect(), count }))
+        };
         Checks(own.filter_map(bind).collect())
     }
 
@@ -48,9 +57,9 @@ impl Checks {
     /// Makes a call under the rules. `call` must claim the arguments that it is given, and then [`require`](Self::require).
     pub fn around(&self, args: &[Arg], call: impl FnOnce(&[Arg]) -> Result<Value>) -> Result<Value> {
         let mut replacements = Vec::new();
-        for (rule, places) in &self.0 {
-            if let (Rule::Replace(replace), Some(&first)) = (rule, places.first()) {
-                replacements.extend(replace(&Given::at(places, args))?.map(|tensor| (first, tensor)));
+        for (rule, subject) in &self.0 {
+            if let (Rule::Replace(replace), Some(&first)) = (rule, subject.places.first()) {
+                replacements.extend(replace(&Given::of(subject, args))?.map(|tensor| (first, tensor)));
             }
         }
         let result = if replacements.is_empty() {
@@ -69,20 +78,25 @@ impl Checks {
     }
 
     pub fn require(&self, schema: &Schema, args: &[Arg]) -> Result<()> {
-        for (rule, places) in &self.0 {
+        for (rule, subject) in &self.0 {
             if let Rule::Require(requirement, holds) = rule
-                && !holds(&Given::at(places, args))
+                && !holds(&Given::of(subject, args))
             {
                 let show = |&at: &usize| format!("`{}` is {}", schema.params[at].name, args[at].describe());
-                let shown = Vec::from_iter(places.iter().map(show)).join(", ");
-                return Err(error!(Value, "{requirement}, but {shown}"));
+                let shown = Vec::from_iter(subject.places.iter().map(show)).join(", ");
+                return Err(error!(
+                    Value,
+                    "{}, but {shown}",
+                    requirement.replace('#', &subject.count.to_string())
+                ));
             }
         }
         Ok(())
     }
 }
 
-/// One rule of a row: `word param param…`. As `word<12`, it is for the releases before 2.12.
+/// One rule of a row: `word param param…`, where a number is a count for the word. As `word<12`, it is for the
+/// releases before 2.12.
 struct Entry {
     ops: &'static str,
     word: &'static str,
@@ -106,14 +120,15 @@ fn entries() -> impl Iterator<Item = Entry> {
 struct Given<'a> {
     args: SmallVec<[Arg<'a>; 6]>,
     tensors: SmallVec<[&'a Tensor; 6]>,
+    count: usize,
 }
 
 impl<'a> Given<'a> {
-    fn at(places: &[usize], all: &[Arg<'a>]) -> Given<'a> {
-        let args: SmallVec<_> = places.iter().map(|&at| all[at]).collect();
+    fn of(subject: &Subject, all: &[Arg<'a>]) -> Given<'a> {
+        let args: SmallVec<_> = subject.places.iter().map(|&at| all[at]).collect();
         let mut tensors = SmallVec::new();
         args.iter().for_each(|arg: &Arg<'a>| arg.for_each_tensor(&mut |tensor| tensors.push(tensor)));
-        Given { args, tensors }
+        Given { args, tensors, count: subject.count }
     }
 
     fn all(&self, test: impl Fn(&Tensor) -> bool) -> bool {
@@ -125,6 +140,10 @@ impl<'a> Given<'a> {
         let flat =
             self.args.iter().flat_map(|&arg| std::iter::once(arg).chain(arg.items().into_iter().flatten()));
         flat.filter_map(|each| each.scalar()?.to_f64())
+    }
+
+    fn list_lengths(&self) -> impl Iterator<Item = usize> {
+        self.args.iter().filter_map(|arg| Some(arg.items()?.len()))
     }
 
     /// The first number, or 0.

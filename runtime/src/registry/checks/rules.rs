@@ -3,7 +3,7 @@
 use super::Rule::{self, After, Replace, Require};
 use super::elements::{are_integers, is_finite, is_safe_to_divide, labels_are_classes, segments_fit};
 use super::{Given, sparse};
-use crate::{Arg, Layout, aten};
+use crate::{Arg, DType, Layout, aten};
 
 const QUOTIENT: &str = "the least integer cannot be divided by -1";
 const SEGMENTS: &str = "segments must lie within the data";
@@ -53,6 +53,22 @@ pub fn named(word: &str) -> Option<Rule> {
             given.number() != 0
                 || given.all(|each| each.dtype().is_floating_point() || each.dtype().is_complex())
         }),
+        "int64_step" => {
+            Require("an int64 result needs a step of at least 1 on this release of torch", |given| {
+                let is_int64 = matches!(given.args[..], [_, Arg::DType(DType::Int64)])
+                    || !given.all(|each| each.dtype() != DType::Int64);
+                !is_int64 || given.numbers().all(|step| step == 0. || step.abs() >= 1.)
+            })
+        }
+        "below" => {
+            Require("it must be from 0 up to #", |given| (0..given.count as i64).contains(&given.number()))
+        }
+        "length" => {
+            Require("lists must have # items", |given| given.list_lengths().all(|each| each == given.count))
+        }
+        "same_length" => Require("the lists must have one length", |given| {
+            given.list_lengths().min() == given.list_lengths().max()
+        }),
         "not_empty" => Require("it must not be empty", |given| {
             let is_empty =
                 |arg: &Arg| matches!(arg, Arg::Str("")) || arg.items().is_some_and(|all| all.len() == 0);
@@ -66,6 +82,35 @@ pub fn named(word: &str) -> Option<Rule> {
         "same_shape" => {
             Require("the shapes must be equal", |given| given.all(|each| each.shape() == given.shape()))
         }
+        "rank" => {
+            Require("tensors must have # dimensions", |given| given.all(|each| each.dim() == given.count))
+        }
+        "least_rank" => Require("tensors must have at least # dimensions", |given| {
+            given.all(|each| each.dim() >= given.count)
+        }),
+        "same_batch" => {
+            Require("the shapes must be equal but for their last # sizes, which must not be 0", is_same_batch)
+        }
+        "sampled" => {
+            Require("the gradient must have the input's batch and channels, and the grid's sizes", |given| {
+                let [gradient, input, grid] = given.tensors[..] else { return false };
+                let (input, grid) = (input.shape(), grid.shape());
+                let sizes = grid.iter().take(grid.len().saturating_sub(1)).skip(1);
+                gradient.shape().iter().eq(input.iter().take(2).chain(sizes))
+            })
+        }
+        "pivots" => Require("there must be one pivot per element of each diagonal", |given| {
+            let shape = given.shape();
+            let [batch @ .., rows, columns] = &shape[..] else { return true };
+            given.number() == 0 || given.tensors[1].shape() == [batch, &[*rows.min(columns)]].concat()
+        }),
+        "has_heads" => Require("grouped attention needs at least one head", |given| {
+            given.number() == 0 || given.all(|each| each.size(-3).ok() != Some(0))
+        }),
+        "groups" => Require("the groups must divide the channels", |given| {
+            let groups = given.number();
+            matches!(given.shape()[..], [_, channels, _, ..] if groups > 0 && channels >= groups && channels % groups == 0)
+        }),
         "per_channel" => Require("there must be one value per channel", |given| {
             given.others_count(given.shape().get(1).copied())
         }),
@@ -95,6 +140,13 @@ pub fn named(word: &str) -> Option<Rule> {
                 labels_are_classes(scores, labels, lengths)
             }
             _ => false,
+        }),
+        "classes" => Require("each target must be a class, or the ignored one", |given| {
+            let (classes, ignored) = (given.shape().get(1).copied().unwrap_or(0), given.args.last());
+            let is_valid = |target, _| {
+                (0..classes).contains(&target) || matches!(ignored, Some(&Arg::Int(it)) if it == target)
+            };
+            given.tensors.get(1).is_some_and(|targets| are_integers(targets, is_valid))
         }),
         "segment_lengths" => Require(SEGMENTS, |given| {
             given.tensors.get(1).is_none_or(|lengths| segments_fit(&given.shape(), lengths, true))
@@ -132,6 +184,16 @@ fn is_expanded(given: &Given) -> bool {
             && first.numel() > 0
             && first.strides().get(given.dim()) == Some(&0)
             && first.shape().get(given.dim()) > Some(&1)
+    })
+}
+
+fn is_same_batch(given: &Given) -> bool {
+    let first = given.shape();
+    first.len().checked_sub(given.count).is_some_and(|batch| {
+        given.all(|each| {
+            let shape = each.shape();
+            shape.len() == first.len() && shape[..batch] == first[..batch] && !shape[batch..].contains(&0)
+        })
     })
 }
 
