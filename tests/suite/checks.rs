@@ -119,3 +119,43 @@ fn a_fractional_step_for_integers_does_not_trap() {
         Err(error) => assert!(!crate::common::is_at_least(14) && error.message().contains("step"), "{error}"),
     }
 }
+
+#[test]
+fn an_lstms_shapes_are_checked_in_every_arrangement() -> Result<()> {
+    let (inputs, width, batch) = (2, 3, 4);
+    for (outputs, has_biases, ways) in [(3, true, 1), (2, false, 2)] {
+        let mut shapes = Vec::new();
+        for inputs in [inputs, outputs * ways].into_iter().flat_map(|each| vec![each; ways as usize]) {
+            shapes.extend([vec![4 * width, inputs], vec![4 * width, outputs]]);
+            shapes.extend(vec![vec![4 * width]; if has_biases { 2 } else { 0 }]);
+            shapes.extend((outputs != width).then(|| vec![outputs, width]));
+        }
+        let zeros = |shapes: &[Vec<i64>]| {
+            shapes.iter().map(|shape| Tensor::zeros(shape, ())).collect::<Result<Vec<_>>>()
+        };
+        let state = zeros(&[vec![2 * ways, batch, outputs], vec![2 * ways, batch, width]])?;
+        let lstm = |shape: [i64; 3], weights: &[Vec<i64>]| {
+            call!(
+                "lstm.input",
+                Tensor::zeros(shape, ())?,
+                &state,
+                zeros(weights)?,
+                has_biases,
+                2,
+                0.,
+                false,
+                ways == 2,
+                true
+            )
+        };
+        assert_eq!(lstm([batch, 5, inputs], &shapes)?.into_tensors()?[0].shape(), [batch, 5, outputs * ways]);
+        for refused in [
+            lstm([batch, 5, 9], &shapes),
+            lstm([9, 5, inputs], &shapes),
+            lstm([batch, 5, inputs], &shapes[1..]),
+        ] {
+            assert_error(refused, ErrorKind::Value, &["nn.LSTM"]);
+        }
+    }
+    Ok(())
+}

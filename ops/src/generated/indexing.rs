@@ -47,8 +47,11 @@ pub fn _unsafe_index(input: &Tensor, indices: &[Option<&Tensor>]) -> Tensor;
 pub fn _unsafe_index_put(input: &Tensor, indices: &[Option<&Tensor>], values: &Tensor, #[default(false)] accumulate: bool) -> Tensor;
 
 /// `aten::_unsafe_masked_index(Tensor self, Tensor mask, Tensor?[] indices, Scalar fill) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_unsafe_masked_index.default", sig = "ttls")]
-pub fn _unsafe_masked_index(input: &Tensor, mask: &Tensor, indices: &[Option<&Tensor>], fill: Scalar) -> Tensor;
+pub unsafe fn _unsafe_masked_index(input: &Tensor, mask: &Tensor, indices: &[Option<&Tensor>], fill: Scalar) -> Tensor;
 
 /// `aten::_unsafe_masked_index_put_accumulate(Tensor self, Tensor mask, Tensor?[] indices, Tensor values) -> Tensor`
 #[op("_unsafe_masked_index_put_accumulate.default", sig = "ttlt")]

@@ -604,8 +604,11 @@ pub fn embedding(weight: &Tensor, indices: &Tensor, #[default(-1)] padding_idx: 
 pub fn embedding_out(out: &Tensor, weight: &Tensor, indices: &Tensor, #[default(-1)] padding_idx: i64, #[default(false)] scale_grad_by_freq: bool, #[default(false)] sparse: bool) -> Tensor;
 
 /// `aten::embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("embedding_backward.default", sig = "ttllbb")]
-pub fn embedding_backward(grad: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool, sparse: bool) -> Tensor;
+pub unsafe fn embedding_backward(grad: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool, sparse: bool) -> Tensor;
 
 /// `aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)`
 #[op("embedding_bag.default", sig = "tttblbtb")]

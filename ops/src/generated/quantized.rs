@@ -22,8 +22,11 @@ pub fn _convert_weight_to_int4pack_for_cpu(input: &Tensor, innerKTiles: i64) -> 
 pub unsafe fn _dyn_quant_matmul_4bit(inp: &Tensor, packed_weights: &Tensor, block_size: i64, in_features: i64, out_features: i64) -> Tensor;
 
 /// `aten::_dyn_quant_pack_4bit_weight(Tensor weights, Tensor scales_zeros, Tensor? bias, int block_size, int in_features, int out_features) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_dyn_quant_pack_4bit_weight.default", sig = "tttlll")]
-pub fn _dyn_quant_pack_4bit_weight(weights: &Tensor, scales_zeros: &Tensor, bias: Option<&Tensor>, block_size: i64, in_features: i64, out_features: i64) -> Tensor;
+pub unsafe fn _dyn_quant_pack_4bit_weight(weights: &Tensor, scales_zeros: &Tensor, bias: Option<&Tensor>, block_size: i64, in_features: i64, out_features: i64) -> Tensor;
 
 /// `aten::_empty_affine_quantized(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, float scale=1., int zero_point=0, MemoryFormat? memory_format=0) -> Tensor`
 #[op("_empty_affine_quantized.default", sig = "lodlM")]

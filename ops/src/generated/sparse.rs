@@ -60,12 +60,18 @@ pub fn _cslt_sparse_mm(compressed_A: &Tensor, dense_B: &Tensor, #[default(None)]
 pub fn _cslt_sparse_mm_search(compressed_A: &Tensor, dense_B: &Tensor, #[default(None)] bias: Option<&Tensor>, #[default(None)] alpha: Option<&Tensor>, #[default(None)] out_dtype: Option<DType>, #[default(false)] transpose_result: bool) -> i64;
 
 /// `aten::_embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_dense_backward.default", sig = "tttttlbltl")]
-pub fn _embedding_bag_dense_backward(grad: &Tensor, indices: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
+pub unsafe fn _embedding_bag_dense_backward(grad: &Tensor, indices: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_embedding_bag_dense_backward.out(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_embedding_bag_dense_backward.out", sig = "ttttttlbltl")]
-pub fn _embedding_bag_dense_backward_out(out: &Tensor, grad: &Tensor, indices: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
+pub unsafe fn _embedding_bag_dense_backward_out(out: &Tensor, grad: &Tensor, indices: &Tensor, offset2bag: &Tensor, bag_size: &Tensor, maximum_indices: &Tensor, num_weights: i64, scale_grad_by_freq: bool, mode: i64, per_sample_weights: Option<&Tensor>, #[default(-1)] padding_idx: i64) -> Tensor;
 
 /// `aten::_embedding_bag_sparse_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor`
 #[op("_embedding_bag_sparse_backward.default", sig = "tttttlbltl")]
@@ -681,8 +687,11 @@ pub unsafe fn embedding_dense_backward(grad_output: &Tensor, indices: &Tensor, n
 pub unsafe fn embedding_dense_backward_out(out: &Tensor, grad_output: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
 
 /// `aten::embedding_sparse_backward(Tensor grad, Tensor indices, int num_weights, int padding_idx, bool scale_grad_by_freq) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("embedding_sparse_backward.default", sig = "ttllb")]
-pub fn embedding_sparse_backward(grad: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
+pub unsafe fn embedding_sparse_backward(grad: &Tensor, indices: &Tensor, num_weights: i64, padding_idx: i64, scale_grad_by_freq: bool) -> Tensor;
 
 /// `aten::flatten_dense_tensors(Tensor[] tensors) -> Tensor`
 #[op("flatten_dense_tensors.default", sig = "l")]

@@ -1,5 +1,6 @@
 //! The rules that read elements. They cannot call ops, since the call has its claims. A device checks its own.
 
+use super::Given;
 use crate::access::Claimed;
 use crate::libtorch::memory::span;
 use crate::libtorch::tensor_impl::Fields;
@@ -41,8 +42,17 @@ impl<'a> Integers<'a> {
         }
     }
 
-    fn all(self) -> impl Iterator<Item = i64> {
-        (0..self.fields.numel()).map(move |position| self.at(self.fields.sizes(), position))
+    /// Tests each element in order.
+    fn all(self, mut test: impl FnMut(i64) -> bool) -> bool {
+        match (self.fields.dtype(), self.fields.is_contiguous()) {
+            (DType::Int64, true) => {
+                self.bytes.as_chunks().0.iter().all(|&each| test(i64::from_ne_bytes(each)))
+            }
+            (DType::Int32, true) => {
+                self.bytes.as_chunks().0.iter().all(|&each| test(i32::from_ne_bytes(each).into()))
+            }
+            _ => (0..self.fields.numel()).all(|position| test(self.at(self.fields.sizes(), position))),
+        }
     }
 }
 
@@ -54,7 +64,8 @@ fn is_integer(dtype: DType) -> bool {
 pub fn are_integers(tensor: &Tensor, mut test: impl FnMut(i64, Option<i64>) -> bool) -> bool {
     let claimed = Claimed::metadata(tensor);
     let Some(integers) = Integers::of(&claimed) else { return tensor.device() != Device::Cpu };
-    integers.all().try_fold(None, |before, value| test(value, before).then_some(Some(value))).is_some()
+    let mut before = None;
+    integers.all(|value| test(value, before.replace(value)))
 }
 
 /// Each row of `bounds` cuts the data along that row's own dimension.
@@ -72,14 +83,15 @@ pub fn segments_fit(data: &[i64], bounds: &Tensor, are_lengths: bool) -> bool {
 
 /// CTC's labels: one padded row for each length, or all the rows end to end. Padding is never read.
 pub fn labels_are_classes(scores: &Tensor, labels: &Tensor, lengths: Arg) -> bool {
-    let lengths: Vec<i64> = match lengths {
-        Arg::Ints(lengths) => lengths.to_vec(),
+    let mut known = Vec::new();
+    let lengths = match lengths {
+        Arg::Ints(lengths) => lengths,
         Arg::Tensor(lengths) => {
             let batch = if scores.dim() == 3 { scores.shape()[1] as usize } else { 1 };
-            Integers::of(&Claimed::metadata(lengths))
-                .map_or(Vec::new(), |all| all.all().take(batch).collect())
+            are_integers(lengths, |length, _| (known.push(length), known.len() < batch).1);
+            &known
         }
-        _ => Vec::new(),
+        _ => &known,
     };
     let (classes, shape) = (scores.shape().last().copied().unwrap_or(0), labels.shape());
     let total = lengths.iter().copied().reduce(i64::saturating_add);
@@ -115,14 +127,16 @@ impl<'a> Operand<'a> {
         if let Operand::Elements(all) = self { all.fields.sizes() } else { &[] }
     }
 
-    /// Whether it may be `wanted` there, once cast to an integer of so many bits.
-    fn may_be(&self, wanted: i64, bits: usize, shape: &[i64], position: i64) -> bool {
-        let is_wanted = |value: i64| (value ^ wanted) << (64 - bits) == 0;
+    fn has(&self, test: impl Fn(i64) -> bool) -> bool {
         match self {
-            Operand::Number(value) => is_wanted(*value),
-            Operand::Elements(all) => is_wanted(all.at(shape, position)),
+            Operand::Number(value) => test(*value),
+            Operand::Elements(all) => !all.all(|value| !test(value)),
             Operand::Unreadable => true,
         }
+    }
+
+    fn has_at(&self, shape: &[i64], position: i64, test: impl Fn(i64) -> bool) -> bool {
+        if let Operand::Elements(all) = self { test(all.at(shape, position)) } else { self.has(test) }
     }
 }
 
@@ -145,17 +159,15 @@ pub fn is_safe_to_divide(dividend: Arg, divisor: Arg) -> bool {
     let widths = rank_and_bits(dividend, &claims[0]).zip(rank_and_bits(divisor, &claims[1]));
     let Some((_, bits @ 32..)) = widths.map(|(a, b)| a.max(b)) else { return true };
     let (dividend, divisor) = (Operand::new(dividend, &claims[0]), Operand::new(divisor, &claims[1]));
-    let anywhere = |shape: &[i64], test: &dyn Fn(&[i64], i64) -> bool| {
-        (0..shape.iter().fold(1, |count: i64, &size| count.saturating_mul(size))).any(|at| test(shape, at))
+    let casts_to = |wanted: i64| move |value: i64| (value ^ wanted) << (64 - bits) == 0;
+    let (is_least, is_minus_one) = (casts_to(1 << (bits - 1)), casts_to(-1));
+    let meet = |shape: Vec<i64>| {
+        let mut positions = 0..shape.iter().fold(1, |count: i64, &size| count.saturating_mul(size));
+        positions.any(|at| dividend.has_at(&shape, at, is_least) && divisor.has_at(&shape, at, is_minus_one))
     };
-    let is_minus_one = |shape: &[i64], at| divisor.may_be(-1, bits, shape, at);
-    let is_least = |shape: &[i64], at| dividend.may_be(1 << (bits - 1), bits, shape, at);
-    let traps = anywhere(divisor.shape(), &is_minus_one)
-        && anywhere(dividend.shape(), &is_least)
-        && broadcast(dividend.shape(), divisor.shape()).is_some_and(|shape| {
-            anywhere(&shape, &|shape, at| is_minus_one(shape, at) && is_least(shape, at))
-        });
-    !traps
+    !(divisor.has(is_minus_one)
+        && dividend.has(is_least)
+        && broadcast(dividend.shape(), divisor.shape()).is_some_and(meet))
 }
 
 fn broadcast(a: &[i64], b: &[i64]) -> Option<Vec<i64>> {
@@ -181,4 +193,19 @@ pub fn is_finite(tensor: &Tensor) -> bool {
         DType::Complex128 => of::<Complex<f64>>(fields),
         _ => true,
     }
+}
+
+pub fn are_row_offsets(given: &Given) -> bool {
+    let [offsets, columns] = given.tensors[..] else { return false };
+    let count = columns.numel();
+    let is_next =
+        |offset, before: Option<i64>| before.map_or(offset == 0, |before| (before..=count).contains(&offset));
+    given.all(|each| each.dim() == 1) && offsets.numel() > 0 && are_integers(offsets, is_next)
+}
+
+pub fn are_bags(given: &Given) -> bool {
+    let [indices, offsets] = given.tensors[..] else { return false };
+    let count = indices.numel();
+    let is_next = |offset, before: Option<i64>| (before.unwrap_or(0)..=count).contains(&offset);
+    given.all(|each| each.dim() == 1) && (offsets.numel() > 0 || count == 0) && are_integers(offsets, is_next)
 }

@@ -3,6 +3,7 @@
 
 mod elements;
 mod rules;
+mod shapes;
 mod sparse;
 
 use super::route::Bound;

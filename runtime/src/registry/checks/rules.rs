@@ -1,9 +1,15 @@
 //! The words of `checks.tsv`.
 
 use super::Rule::{self, After, Replace, Require};
-use super::elements::{are_integers, is_finite, is_safe_to_divide, labels_are_classes, segments_fit};
-use super::{Given, sparse};
-use crate::{Arg, DType, Layout, aten};
+use super::elements::{
+    are_bags, are_integers, are_row_offsets, is_finite, is_safe_to_divide, labels_are_classes, segments_fit,
+};
+use super::shapes::{
+    are_dims, is_attention, is_expanded, is_half_spectrum, is_in_reach, is_lstm, is_same_batch,
+    is_within_scales,
+};
+use super::sparse;
+use crate::{Arg, DType, aten};
 
 const QUOTIENT: &str = "the least integer cannot be divided by -1";
 const SEGMENTS: &str = "segments must lie within the data";
@@ -35,6 +41,11 @@ pub fn named(word: &str) -> Option<Rule> {
         "floating" => Require("tensors must be floating-point", |given| {
             given.all(|each| each.dtype().is_floating_point())
         }),
+        "quantizable" => Require(
+            "a quantized tensor takes float32 values",
+            |given| !matches!(given.tensors[..], [target, values] if target.dtype().is_quantized() && values.dtype() != DType::Float32),
+        ),
+        "contiguous" => Require("it must be contiguous", |given| given.all(|each| each.is_contiguous())),
         "same_dtype" => Require("the dtypes must be equal", |given| {
             given.all(|each| each.dtype() == given.tensors[0].dtype())
         }),
@@ -46,9 +57,7 @@ pub fn named(word: &str) -> Option<Rule> {
         "modest" => Require("numbers must be within the range of an int32", |given| {
             given.numbers().all(|each| each.abs() < 2e9)
         }),
-        "modest_offset" => {
-            Require("numbers must be below 10^15", |given| given.numbers().all(|each| each.abs() < 1e15))
-        }
+        "reach" => Require("the view must end within the range of an int64", is_in_reach),
         "whole_step" => Require("an integer result needs a step of at least 1", |given| {
             given.number() != 0
                 || given.all(|each| each.dtype().is_floating_point() || each.dtype().is_complex())
@@ -129,6 +138,13 @@ pub fn named(word: &str) -> Option<Rule> {
         // Only another thread could expand it again, after `unexpanded`.
         "not_expanded" => Require("an expanded `dim` needs `contiguous` first", |given| !is_expanded(given)),
         "dims" => Require("dimensions must be distinct, and from 0 up to the rank", are_dims),
+        "half_spectrum" => {
+            Require("the last of `dim` must have a size of `last_dim_size / 2 + 1`", is_half_spectrum)
+        }
+        "scaled" => Require("the output must be no larger than the scaled input", is_within_scales),
+        "lstm" => {
+            Require("the states and the weights must have the shapes that `nn.LSTM` gives them", is_lstm)
+        }
         "attention" => Require(
             "keys and values must have one shape, with the queries' batch and a divisor of their heads",
             is_attention,
@@ -142,11 +158,23 @@ pub fn named(word: &str) -> Option<Rule> {
             _ => false,
         }),
         "classes" => Require("each target must be a class, or the ignored one", |given| {
-            let (classes, ignored) = (given.shape().get(1).copied().unwrap_or(0), given.args.last());
+            let (classes, ignored) =
+                (given.shape().into_iter().take(2).next_back().unwrap_or(0), given.args.last());
             let is_valid = |target, _| {
                 (0..classes).contains(&target) || matches!(ignored, Some(&Arg::Int(it)) if it == target)
             };
             given.tensors.get(1).is_some_and(|targets| are_integers(targets, is_valid))
+        }),
+        "in_plane" => Require("each index must lie within an image of the input", |given| {
+            let pixels = given.shape().iter().rev().take(2).product();
+            given
+                .tensors
+                .get(1)
+                .is_some_and(|indices| are_integers(indices, |index, _| (-1..pixels).contains(&index)))
+        }),
+        "bags" => Require("the offsets must be one list that rises within one list of indices", are_bags),
+        "not_least" => Require("the least integer has no multiple that fits", |given| {
+            given.args.iter().all(|&arg| is_safe_to_divide(arg, Arg::Int(-1)))
         }),
         "segment_lengths" => Require(SEGMENTS, |given| {
             given.tensors.get(1).is_none_or(|lengths| segments_fit(&given.shape(), lengths, true))
@@ -175,48 +203,4 @@ pub fn named(word: &str) -> Option<Rule> {
         }),
         _ => return None,
     })
-}
-
-/// Whether the first tensor repeats one element along the dimension.
-fn is_expanded(given: &Given) -> bool {
-    given.tensors.first().is_some_and(|first| {
-        first.layout() == Layout::Strided
-            && first.numel() > 0
-            && first.strides().get(given.dim()) == Some(&0)
-            && first.shape().get(given.dim()) > Some(&1)
-    })
-}
-
-fn is_same_batch(given: &Given) -> bool {
-    let first = given.shape();
-    first.len().checked_sub(given.count).is_some_and(|batch| {
-        given.all(|each| {
-            let shape = each.shape();
-            shape.len() == first.len() && shape[..batch] == first[..batch] && !shape[batch..].contains(&0)
-        })
-    })
-}
-
-fn are_dims(given: &Given) -> bool {
-    let (mut dims, rank) =
-        (Vec::from_iter(given.numbers().map(|dim| dim as i64)), given.shape().len() as i64);
-    dims.sort_unstable();
-    dims.array_windows().all(|[a, b]| a != b) && dims.iter().all(|dim| (0..rank).contains(dim))
-}
-
-fn is_attention(given: &Given) -> bool {
-    let [query, key, value] = given.tensors[..] else { return false };
-    let (&[batch, heads, _, _], &[key_batch, key_heads, _, _]) = (&query.shape()[..], &key.shape()[..])
-    else {
-        return false;
-    };
-    key.shape() == value.shape() && batch == key_batch && heads > 0 && key_heads > 0 && heads % key_heads == 0
-}
-
-fn are_row_offsets(given: &Given) -> bool {
-    let [offsets, columns] = given.tensors[..] else { return false };
-    let count = columns.numel();
-    let is_next =
-        |offset, before: Option<i64>| before.map_or(offset == 0, |before| (before..=count).contains(&offset));
-    given.all(|each| each.dim() == 1) && offsets.numel() > 0 && are_integers(offsets, is_next)
 }
