@@ -39,7 +39,7 @@ memcheck:
 	cargo test --workspace --all-features --test suite -- $(MEMCHECKED)
 
 sweep:
-	@$(WITH_TEST_TORCH) && SWEEP_CALLS=400 cargo test --workspace --all-features --test sweep && \
+	@$(WITH_TEST_TORCH) && SWEEP_CALLS=1200 cargo test --workspace --all-features --test sweep && \
 	cargo test --release --test threads ten_million
 
 bench:

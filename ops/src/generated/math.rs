@@ -258,8 +258,11 @@ pub fn _propagate_xla_data(input: &Tensor, output: &Tensor);
 pub unsafe fn _remove_batch_dim(input: &Tensor, level: i64, batch_size: i64, out_dim: i64) -> Tensor;
 
 /// `aten::_rowwise_prune(Tensor weight, Tensor mask, ScalarType compressed_indices_dtype) -> (Tensor, Tensor)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_rowwise_prune.default", sig = "tts")]
-pub fn _rowwise_prune(weight: &Tensor, mask: &Tensor, compressed_indices_dtype: DType) -> (Tensor, Tensor);
+pub unsafe fn _rowwise_prune(weight: &Tensor, mask: &Tensor, compressed_indices_dtype: DType) -> (Tensor, Tensor);
 
 /// `aten::_standard_gamma(Tensor self, Generator? generator=None) -> Tensor`
 #[op("_standard_gamma.default", sig = "tG")]

@@ -230,12 +230,18 @@ pub unsafe fn fbgemm_linear_quantize_weight(input: &Tensor) -> (Tensor, Tensor, 
 pub unsafe fn fbgemm_pack_gemm_matrix_fp16(input: &Tensor) -> Tensor;
 
 /// `aten::fbgemm_pack_quantized_matrix(Tensor input) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fbgemm_pack_quantized_matrix.default", sig = "t")]
-pub fn fbgemm_pack_quantized_matrix(input: &Tensor) -> Tensor;
+pub unsafe fn fbgemm_pack_quantized_matrix(input: &Tensor) -> Tensor;
 
 /// `aten::fbgemm_pack_quantized_matrix.KN(Tensor input, int K, int N) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("fbgemm_pack_quantized_matrix.KN", sig = "tll")]
-pub fn fbgemm_pack_quantized_matrix(input: &Tensor, K: i64, N: i64) -> Tensor;
+pub unsafe fn fbgemm_pack_quantized_matrix(input: &Tensor, K: i64, N: i64) -> Tensor;
 
 /// `aten::fused_moving_avg_obs_fake_quant(Tensor self, Tensor observer_on, Tensor fake_quant_on, Tensor(a!) running_min, Tensor(b!) running_max, Tensor(c!) scale, Tensor(d!) zero_point, float averaging_const, int quant_min, int quant_max, int ch_axis, bool per_row_fake_quant=False, bool symmetric_quant=False) -> Tensor`
 #[op("fused_moving_avg_obs_fake_quant.default", sig = "tttttttdlllbb")]
@@ -441,14 +447,6 @@ pub trait QuantizedMethods: AsTensor {
     /// `aten::fbgemm_linear_int8_weight_fp32_activation(Tensor input, Tensor weight, Tensor packed, Tensor col_offsets, Scalar weight_scale, Scalar weight_zero_point, Tensor bias) -> Tensor`
     #[inline]
     fn fbgemm_linear_int8_weight_fp32_activation(&self, weight: &Tensor, packed: &Tensor, col_offsets: &Tensor, weight_scale: impl Into<Scalar>, weight_zero_point: impl Into<Scalar>, bias: &Tensor) -> Result<Tensor> { fbgemm_linear_int8_weight_fp32_activation_ttttsst(self.as_tensor(), weight, packed, col_offsets, weight_scale, weight_zero_point, bias) }
-
-    /// `aten::fbgemm_pack_quantized_matrix(Tensor input) -> Tensor`
-    #[inline]
-    fn fbgemm_pack_quantized_matrix(&self) -> Result<Tensor> { fbgemm_pack_quantized_matrix_t(self.as_tensor()) }
-
-    /// `aten::fbgemm_pack_quantized_matrix.KN(Tensor input, int K, int N) -> Tensor`
-    #[inline]
-    fn fbgemm_pack_quantized_matrix_kn(&self, K: i64, N: i64) -> Result<Tensor> { fbgemm_pack_quantized_matrix_tll(self.as_tensor(), K, N) }
 
     /// `aten::fused_moving_avg_obs_fake_quant(Tensor self, Tensor observer_on, Tensor fake_quant_on, Tensor(a!) running_min, Tensor(b!) running_max, Tensor(c!) scale, Tensor(d!) zero_point, float averaging_const, int quant_min, int quant_max, int ch_axis, bool per_row_fake_quant=False, bool symmetric_quant=False) -> Tensor`
     #[inline]

@@ -91,8 +91,11 @@ pub fn _sobol_engine_ff_(input: &Tensor, n: i64, sobolstate: &Tensor, dimension:
 pub fn _sobol_engine_initialize_state_(input: &Tensor, dimension: i64) -> Tensor;
 
 /// `aten::_sobol_engine_scramble_(Tensor(a!) self, Tensor ltm, int dimension) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_sobol_engine_scramble_.default", sig = "ttl")]
-pub fn _sobol_engine_scramble_(input: &Tensor, ltm: &Tensor, dimension: i64) -> Tensor;
+pub unsafe fn _sobol_engine_scramble_(input: &Tensor, ltm: &Tensor, dimension: i64) -> Tensor;
 
 /// `aten::bernoulli(Tensor self, *, Generator? generator=None) -> Tensor`
 #[op("bernoulli.default", sig = "tG")]

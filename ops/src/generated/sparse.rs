@@ -230,16 +230,25 @@ pub fn _nested_tensor_strides(input: &Tensor) -> Tensor;
 pub fn _nested_tensor_strides_out(out: &Tensor, input: &Tensor) -> Tensor;
 
 /// `aten::_nested_view_from_buffer(Tensor(a) self, Tensor nested_size, Tensor nested_strides, Tensor offsets) -> Tensor(a)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_view_from_buffer.default", sig = "tttt")]
-pub fn _nested_view_from_buffer(input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
+pub unsafe fn _nested_view_from_buffer(input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
 
 /// `aten::_nested_view_from_buffer_copy(Tensor self, Tensor nested_size, Tensor nested_strides, Tensor offsets) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_view_from_buffer_copy.default", sig = "tttt")]
-pub fn _nested_view_from_buffer_copy(input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
+pub unsafe fn _nested_view_from_buffer_copy(input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
 
 /// `aten::_nested_view_from_buffer_copy.out(Tensor self, Tensor nested_size, Tensor nested_strides, Tensor offsets, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_nested_view_from_buffer_copy.out", sig = "ttttt")]
-pub fn _nested_view_from_buffer_copy_out(out: &Tensor, input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
+pub unsafe fn _nested_view_from_buffer_copy_out(out: &Tensor, input: &Tensor, nested_size: &Tensor, nested_strides: &Tensor, offsets: &Tensor) -> Tensor;
 
 /// `aten::_nested_view_from_jagged(Tensor(a) self, Tensor offsets, Tensor dummy, Tensor? lengths=None, int ragged_idx=1, Tensor? min_seqlen=None, Tensor? max_seqlen=None) -> Tensor(a)`
 #[op("_nested_view_from_jagged.default", sig = "ttttltt")]
@@ -282,16 +291,25 @@ pub fn _sparse_addmm(input: &Tensor, mat1: &Tensor, mat2: &Tensor, #[default(1)]
 pub fn _sparse_addmm_out(out: &Tensor, input: &Tensor, mat1: &Tensor, mat2: &Tensor, #[default(1)] beta: Scalar, #[default(1)] alpha: Scalar) -> Tensor;
 
 /// `aten::_sparse_broadcast_to(Tensor(a) self, int[] size) -> Tensor(a)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_sparse_broadcast_to.default", sig = "tl")]
-pub fn _sparse_broadcast_to(input: &Tensor, size: &[i64]) -> Tensor;
+pub unsafe fn _sparse_broadcast_to(input: &Tensor, size: &[i64]) -> Tensor;
 
 /// `aten::_sparse_broadcast_to_copy(Tensor self, int[] size) -> Tensor`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_sparse_broadcast_to_copy.default", sig = "tl")]
-pub fn _sparse_broadcast_to_copy(input: &Tensor, size: &[i64]) -> Tensor;
+pub unsafe fn _sparse_broadcast_to_copy(input: &Tensor, size: &[i64]) -> Tensor;
 
 /// `aten::_sparse_broadcast_to_copy.out(Tensor self, int[] size, *, Tensor(a!) out) -> Tensor(a!)`
+///
+/// # Safety
+/// The arguments must be valid: libtorch does not validate its arguments.
 #[op("_sparse_broadcast_to_copy.out", sig = "ttl")]
-pub fn _sparse_broadcast_to_copy_out(out: &Tensor, input: &Tensor, size: &[i64]) -> Tensor;
+pub unsafe fn _sparse_broadcast_to_copy_out(out: &Tensor, input: &Tensor, size: &[i64]) -> Tensor;
 
 /// `aten::_sparse_bsc_tensor_unsafe(Tensor ccol_indices, Tensor row_indices, Tensor values, int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor`
 ///

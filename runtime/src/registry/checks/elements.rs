@@ -203,9 +203,12 @@ pub fn are_row_offsets(given: &Given) -> bool {
     given.all(|each| each.dim() == 1) && offsets.numel() > 0 && are_integers(offsets, is_next)
 }
 
+/// With `include_last_offset`, one more offset ends the last bag.
 pub fn are_bags(given: &Given) -> bool {
     let [indices, offsets] = given.tensors[..] else { return false };
     let count = indices.numel();
     let is_next = |offset, before: Option<i64>| (before.unwrap_or(0)..=count).contains(&offset);
-    given.all(|each| each.dim() == 1) && (offsets.numel() > 0 || count == 0) && are_integers(offsets, is_next)
+    given.all(|each| each.dim() == 1)
+        && (offsets.numel() > given.number() || count == 0)
+        && are_integers(offsets, is_next)
 }

@@ -7,7 +7,7 @@ mod shapes;
 mod sparse;
 
 use super::route::Bound;
-use crate::{Arg, Result, Tensor, Value, error};
+use crate::{Arg, DType, Result, Tensor, Value, error};
 use opforge_schema::Schema;
 use smallvec::SmallVec;
 
@@ -150,6 +150,14 @@ impl<'a> Given<'a> {
     /// The first number, or 0.
     fn number(&self) -> i64 {
         self.numbers().next().unwrap_or_default() as i64
+    }
+
+    /// The result's, given as a dtype or as a tensor.
+    fn dtype(&self) -> Option<DType> {
+        match self.args.last()? {
+            Arg::DType(dtype) => Some(*dtype),
+            _ => self.tensors.last().map(|out| out.dtype()),
+        }
     }
 
     /// The first tensor's.

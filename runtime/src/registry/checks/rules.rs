@@ -5,8 +5,8 @@ use super::elements::{
     are_bags, are_integers, are_row_offsets, is_finite, is_safe_to_divide, labels_are_classes, segments_fit,
 };
 use super::shapes::{
-    are_dims, is_attention, is_expanded, is_half_spectrum, is_in_reach, is_lstm, is_same_batch,
-    is_within_scales,
+    are_dims, is_attention, is_expanded, is_half_spectrum, is_in_reach, is_lstm, is_restridable,
+    is_same_batch, is_within_scales,
 };
 use super::sparse;
 use crate::{Arg, DType, aten};
@@ -58,15 +58,16 @@ pub fn named(word: &str) -> Option<Rule> {
             given.numbers().all(|each| each.abs() < 2e9)
         }),
         "reach" => Require("the view must end within the range of an int64", is_in_reach),
-        "whole_step" => Require("an integer result needs a step of at least 1", |given| {
-            given.number() != 0
-                || given.all(|each| each.dtype().is_floating_point() || each.dtype().is_complex())
-        }),
+        "whole_step" => {
+            Require("an integer result needs a step of at least 1, and bounds below 4e18", |given| {
+                given.number() != 0 && given.numbers().all(|each| each.abs() < 4e18)
+                    || given.dtype().is_none_or(|dtype| dtype.is_floating_point() || dtype.is_complex())
+            })
+        }
         "int64_step" => {
             Require("an int64 result needs a step of at least 1 on this release of torch", |given| {
-                let is_int64 = matches!(given.args[..], [_, Arg::DType(DType::Int64)])
-                    || !given.all(|each| each.dtype() != DType::Int64);
-                !is_int64 || given.numbers().all(|step| step == 0. || step.abs() >= 1.)
+                given.dtype() != Some(DType::Int64)
+                    || given.numbers().all(|step| step == 0. || step.abs() >= 1.)
             })
         }
         "below" => {
@@ -144,6 +145,16 @@ pub fn named(word: &str) -> Option<Rule> {
         "scaled" => Require("the output must be no larger than the scaled input", is_within_scales),
         "lstm" => {
             Require("the states and the weights must have the shapes that `nn.LSTM` gives them", is_lstm)
+        }
+        "same_keys" => Require("there must be as many keys as values", |given| {
+            given.all(|each| each.size(-2).ok() == given.tensors[0].size(-2).ok())
+        }),
+        "sparse_rows" => Require(
+            "beside a sparse matrix, `out` must have one element per row",
+            |given| matches!(given.tensors[..], [matrix, out] if matrix.storage().is_ok() || given.shape().get(..1) == Some(&out.shape())),
+        ),
+        "restridable" => {
+            Require("a memory format needs a strided tensor that is not expanded", is_restridable)
         }
         "attention" => Require(
             "keys and values must have one shape, with the queries' batch and a divisor of their heads",

@@ -1,6 +1,8 @@
 //! The longer rules about sizes.
 
 use super::Given;
+use crate::access::Claimed;
+use crate::libtorch::tensor_impl::Fields;
 use crate::{Arg, Layout, Tensor};
 
 /// Whether the first tensor repeats one element along the dimension.
@@ -66,6 +68,16 @@ pub fn is_within_scales(given: &Given) -> bool {
     given.shape().iter().skip(2).zip(output).zip(scales).all(fits)
 }
 
+/// A resize to the same shape changes the strides, and leaves the storage as small as it was.
+pub fn is_restridable(given: &Given) -> bool {
+    let [Arg::Tensor(tensor), Arg::MemoryFormat(_)] = given.args[..] else { return true };
+    let claimed = Claimed::metadata(tensor);
+    let fields = Fields::from(&claimed);
+    let bytes = (fields.storage_offset().saturating_add(fields.numel()) as usize)
+        .saturating_mul(fields.element_size());
+    fields.storage_extent().is_some_and(|(_, capacity)| fields.numel() == 0 || bytes <= capacity)
+}
+
 /// Python's `nn.LSTM` checks these itself, so the kernel for oneDNN does not.
 pub fn is_lstm(given: &Given) -> bool {
     use Arg::{Bool, Int, Tensors};
@@ -74,17 +86,21 @@ pub fn is_lstm(given: &Given) -> bool {
         Tensors([hidden, cell]),
         Tensors(weights),
         Bool(has_biases),
-        Int(layers),
+        Int(layers @ 1..),
         Bool(is_both_ways),
-        Bool(is_batch_first),
+        ref order @ ..,
     ] = given.args[..]
     else {
         return false;
     };
-    let (&[first, second, inputs], &[cells, batch, outputs], &[_, _, width]) =
-        (&given.shape()[..], &hidden.shape()[..], &cell.shape()[..])
-    else {
+    let (&[cells, batch, outputs], &[_, _, width]) = (&hidden.shape()[..], &cell.shape()[..]) else {
         return false;
+    };
+    let inputs = match (&given.shape()[..], order) {
+        (&[size, _, inputs], [Bool(true)]) | (&[_, size, inputs], [Bool(false)]) if size == batch => inputs,
+        // A packed sequence.
+        (&[_, inputs], []) => inputs,
+        _ => return false,
     };
     let (ways, gates) = (1 + i64::from(is_both_ways), width.saturating_mul(4));
     let of_cell = |index: i64| {
@@ -94,7 +110,6 @@ pub fn is_lstm(given: &Given) -> bool {
         [vec![gates, inputs], vec![gates, outputs]].into_iter().chain(biases).chain(projection)
     };
     layers.checked_mul(ways) == Some(cells)
-        && batch == if is_batch_first { first } else { second }
         && cell.shape() == [cells, batch, width]
         && weights.iter().map(Tensor::shape).eq((0..cells).flat_map(of_cell))
 }
