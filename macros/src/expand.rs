@@ -58,7 +58,7 @@ fn constant(function: &Function, declaration: &Ident) -> TokenStream {
             outputs: #outputs,
             unchecked: #unchecked,
             location: ::core::panic::Location::caller(),
-            route: ::opforge::__private::OnceRef::new(),
+            route: ::opforge::__private::OnceBox::new(),
         };
     }
 }

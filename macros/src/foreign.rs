@@ -76,7 +76,7 @@ fn constants(
             outputs: 0,
             unchecked: false,
             location: ::core::panic::Location::caller(),
-            route: ::opforge::__private::OnceRef::new(),
+            route: ::opforge::__private::OnceBox::new(),
         };
         ::opforge::__private::submit!(#blas::Listed(&#routine));
         ::opforge::__private::submit!(::opforge::__private::Declared(&#declaration));

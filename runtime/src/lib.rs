@@ -53,5 +53,5 @@ pub mod __private {
     pub use crate::registry::declaration::{Declaration, Declared, Settings};
     pub use crate::registry::kernel::{Kernel, KernelArgs};
     pub use inventory::submit;
-    pub use once_cell::race::OnceRef;
+    pub use once_cell::race::OnceBox;
 }

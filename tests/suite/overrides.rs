@@ -115,6 +115,18 @@ fn closures_add_ops_and_overloads_while_running() -> Result<()> {
 }
 
 #[test]
+fn a_refused_closure_is_dropped() -> Result<()> {
+    let held = std::sync::Arc::new(1i64);
+    let (for_op, for_override) = (held.clone(), held.clone());
+    register("late::taken() -> int", |_| Ok(0.into()))?;
+    register_override("late::taken", 0, |_| Ok(None))?;
+    assert_error(register("late::taken() -> int", move |_| Ok((*for_op).into())), Clash, &[]);
+    assert_error(register_override("late::taken", 0, move |_| Ok(Some((*for_override).into()))), Clash, &[]);
+    assert_eq!(std::sync::Arc::strong_count(&held), 1);
+    Ok(())
+}
+
+#[test]
 fn writing_elements_counts_as_an_in_place_op() -> Result<()> {
     let x = Tensor::arange(4, ())?;
     let version = x.version();

@@ -63,14 +63,16 @@ impl BoxedOp {
 
 /// The tag of a bool in this release, learnt from ops that return a bool and a list.
 pub fn bool_tag() -> Result<u32> {
-    let result_tag = |name, inputs: usize| {
+    // The list can be freed only once its tag is known, so the results outlive the learning.
+    let mut results = Vec::new();
+    let mut result_tag = |name, inputs: usize| {
         let unknown = || error!(NotImplemented, "this libtorch has no {name}");
         let op = BoxedOp::new(name, "", dispatcher::find(name, "")?.ok_or_else(unknown)?)?;
         let tensor = memory::empty(&[0, 0], DType::Float32)?;
         // SAFETY: each op below takes that many tensors and nothing else.
-        let mut stack =
+        let stack =
             unsafe { op.run(StdVector::try_from_iter((0..inputs).map(|_| Ok(IValue::tensor(&tensor))))?) }?;
-        stack.as_mut_slice().first().map(|result| result.tag).ok_or_else(unknown)
+        results.push_mut(stack).as_mut_slice().first().map(|result| result.tag).ok_or_else(unknown)
     };
     let learn = || {
         let (bool, list) = (result_tag("aten::is_same_size", 2)?, result_tag("aten::nonzero_numpy", 1)?);
@@ -80,7 +82,7 @@ pub fn bool_tag() -> Result<u32> {
     BOOL_TAG.get_or_try_init(learn).copied()
 }
 
-/// As `bool_tag`. Until it is learnt, no later tag counts as known, which leaks one empty list.
+/// As `bool_tag`. Until it is learnt, no later tag counts as known.
 pub fn known_bool_tag() -> u32 {
     BOOL_TAG.get().copied().unwrap_or(u32::MAX)
 }

@@ -5,13 +5,13 @@ use super::kernel::Kernel;
 use super::overload::Overload;
 use super::{cache, find, table};
 use crate::{Arg, Result, Value, ensure, error};
-use once_cell::race::OnceRef;
+use once_cell::race::OnceBox;
 use opforge_schema::Schema;
 use std::panic::Location;
 
 /// Adds an op, given its schema in PyTorch's syntax: `"mine::scale(Tensor x, float by=2.0) -> Tensor"`.
 ///
-/// The closure gets one argument per parameter, each of the parameter's type. It is never dropped.
+/// The closure gets one argument per parameter, each of the parameter's type. Once accepted, it is never dropped.
 #[track_caller]
 pub fn register(
     schema: &str,
@@ -24,9 +24,10 @@ pub fn register(
         "`{0}` needs a namespace, as in `mine::{0}`",
         schema.name
     );
-    let kernel = leak(&schema, None, Location::caller(), move |args| kernel(args).map(Some));
-    table::insert(Overload::from_closure(schema), kernel)?;
-    cache::forget(|name| name == kernel.declaration.name);
+    let (name, location) = (schema.name.clone(), Location::caller());
+    let make = |schema: &Schema| leak(schema, None, location, move |args| kernel(args).map(Some));
+    table::insert(Overload::from_closure(schema), location, make)?;
+    cache::forget(|each| each == name);
     Ok(())
 }
 
@@ -46,7 +47,8 @@ pub fn register_override(
             "`{name}` has several overloads: name one, such as `{name}.default`"
         ));
     };
-    table::add_override(overload, leak(overload.schema(), Some(priority), Location::caller(), kernel))
+    let location = Location::caller();
+    table::add_override(overload, priority, location, |schema| leak(schema, Some(priority), location, kernel))
 }
 
 fn leak(
@@ -64,7 +66,7 @@ fn leak(
         outputs: 0,
         unchecked: false,
         location,
-        route: OnceRef::new(),
+        route: OnceBox::new(),
     }));
     Box::leak(Box::new(Kernel { priority, ..Kernel::new(declaration, Box::leak(Box::new(run))) }))
 }

@@ -6,7 +6,7 @@ use super::route::Route;
 use super::table;
 use crate::value::Reply;
 use crate::{Arg, Error, FromValue, Result, Value, ensure, error, library};
-use once_cell::race::OnceRef;
+use once_cell::race::OnceBox;
 use opforge_schema::{Param, Schema, Type};
 use smallvec::SmallVec;
 use std::panic::Location;
@@ -27,7 +27,7 @@ pub struct Declaration {
     /// Whether the wrappers are `unsafe`.
     pub unchecked: bool,
     pub location: &'static Location<'static>,
-    pub route: OnceRef<'static, Route>,
+    pub route: OnceBox<Route>,
 }
 
 /// A declaration, as `inventory` collects it.
@@ -77,7 +77,7 @@ impl Declaration {
 
     #[inline]
     pub(super) fn route(&'static self) -> Result<&'static Route> {
-        self.route.get_or_try_init(|| self.bind().map(|route| &*Box::leak(Box::new(route))))
+        self.route.get_or_try_init(|| self.bind().map(Box::new))
     }
 
     pub(super) fn wrapper_names(&self) -> impl Iterator<Item = (&'static str, usize)> + use<> {

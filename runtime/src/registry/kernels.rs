@@ -10,6 +10,7 @@ use crate::{Arg, DType, Device, Result, Tensor, Value, error};
 use once_cell::race::OnceBox;
 use std::cell::Cell;
 use std::cmp::Reverse;
+use std::panic::Location;
 
 /// The kernels in the order to try them. Registering another appends a newer list, so that calls take no lock.
 #[derive(Default)]
@@ -30,30 +31,43 @@ impl Kernels {
 
     /// Adds kernels, unless one would then have no defined turn. The caller keeps other registrations out.
     pub fn add(&self, name: &str, added: &[&'static Kernel]) -> Result<()> {
-        let mut all = [self.current(), added].concat();
+        let mut all = self.current().to_vec();
+        for kernel in added {
+            ensure_free(
+                name,
+                &all,
+                (kernel.priority, kernel.device, kernel.dtype),
+                kernel.declaration.location,
+            )?;
+            all.push(kernel);
+        }
         let turn =
             |kernel: &Kernel| Reverse((kernel.priority, kernel.device.is_some(), kernel.dtype.is_some()));
         all.sort_by_key(|kernel| {
             (turn(kernel), kernel.device, kernel.dtype.map(|d| d as u8), kernel.declaration.location)
         });
-        if let Some([a, b]) = all
-            .array_windows()
-            .find(|[a, b]| (a.priority, a.device, a.dtype) == (b.priority, b.device, b.dtype))
-        {
-            let advice =
-                if a.priority.is_some() { "`priority`" } else { "name, `overload`, `device` or `dtypes`" };
-            let (first, second) = (a.declaration.location, b.declaration.location);
-            return Err(error!(
-                Clash,
-                "{name} has two kernels, in {first} and in {second}: give each its own {advice}"
-            ));
-        }
         if !added.is_empty() {
             let last = std::iter::successors(Some(self), |each| each.0.get().map(|(_, newer)| newer)).last();
             last.unwrap_or(self).0.get_or_init(|| Box::new((all, Kernels::default())));
         }
         Ok(())
     }
+}
+
+/// Fails if one of `kernels` has this priority, device and dtype already.
+pub fn ensure_free(
+    name: &str,
+    kernels: &[&Kernel],
+    turn: (Option<i32>, Option<&str>, Option<DType>),
+    location: &Location,
+) -> Result<()> {
+    let Some(holder) = kernels.iter().find(|each| (each.priority, each.device, each.dtype) == turn) else {
+        return Ok(());
+    };
+    let advice =
+        if holder.priority.is_some() { "`priority`" } else { "name, `overload`, `device` or `dtypes`" };
+    let first = holder.declaration.location;
+    Err(error!(Clash, "{name} has two kernels, in {first} and in {location}: give each its own {advice}"))
 }
 
 /// The result of the first kernel that serves the arguments and does not decline, or else of what is beneath them.

@@ -14,6 +14,8 @@ use crate::value::{Kinds, Reply};
 use crate::{Arg, Error, Result, Value, ensure, error};
 use once_cell::sync::OnceCell;
 use opforge_schema::{Literal, Param, Schema};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::Location;
 
@@ -28,7 +30,7 @@ pub struct Overload {
     checks: Checks,
     hazard: Option<&'static str>,
     /// Rust kernels, which come before the implementation.
-    kernels: Kernels,
+    pub(super) kernels: Kernels,
     implementation: Implementation,
 }
 
@@ -272,6 +274,9 @@ fn default_of(param: &Param) -> Option<Arg<'static>> {
     }
     let converted =
         Conversion::lenient(false).apply(value(param.default.as_ref()?).as_arg(), &param.ty).ok()?;
-    // Overloads live for good.
-    Some(if converted.is_none() { Arg::None } else { Box::leak(Box::new(converted)).as_arg() })
+    // Equal defaults are kept once, so that an overload that is built and then refused leaves nothing behind.
+    static KEPT: Mutex<BTreeMap<String, &'static Value>> = Mutex::new(BTreeMap::new());
+    let key = format!("{} {:?}", param.ty, param.default);
+    let kept: &'static Value = KEPT.lock().entry(key).or_insert_with(|| Box::leak(Box::new(converted)));
+    Some(kept.as_arg())
 }

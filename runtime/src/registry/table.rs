@@ -1,11 +1,14 @@
 //! The overloads, each built on first use from libtorch's dispatcher and from Rust kernels.
 
 use super::kernel::{self, Kernel};
+use super::kernels;
 use super::overload::Overload;
 use crate::libtorch::dispatcher;
 use crate::{Result, ensure, error, library};
+use opforge_schema::Schema;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::panic::Location;
 
 /// A name with its namespace, and an overload.
 pub type FullName = (String, String);
@@ -61,23 +64,31 @@ pub fn clash_with_libtorch(kernel: &Kernel) -> crate::Error {
     )
 }
 
-/// Adds an op that no declaration describes.
-pub fn insert(new: Overload, kernel: &'static Kernel) -> Result<()> {
-    let (name, overload_name) = kernel.full_name();
-    let existing = overload(name, overload_name)?;
-    let (key, mut overloads) = ((name.to_owned(), overload_name.to_owned()), OVERLOADS.lock());
+/// Adds an op that no declaration describes. A kernel lives for good, so it is made only once it is accepted.
+pub fn insert(
+    new: Overload,
+    location: &Location,
+    make: impl FnOnce(&Schema) -> &'static Kernel,
+) -> Result<()> {
+    let key = (new.schema().name.clone(), new.schema().overload.clone());
+    let existing = overload(&key.0, &key.1)?;
+    let mut overloads = OVERLOADS.lock();
     if let Some(existing) = existing.or(overloads.get(&key).copied()) {
-        let (name, ours, theirs) =
-            (join(name, overload_name), kernel.declaration.location, existing.origin());
-        return Err(error!(Clash, "{name} has two kernels: one in {ours}, and one from {theirs}"));
+        let (name, theirs) = (new.schema().full_name(), existing.origin());
+        return Err(error!(Clash, "{name} has two kernels: one in {location}, and one from {theirs}"));
     }
-    new.add_kernels(&[kernel])?;
-    new.add_declared_overrides(kernel::named(name, overload_name).collect())?;
+    new.add_declared_overrides(kernel::named(&key.0, &key.1).collect())?;
+    new.add_kernels(&[make(new.schema())])?;
     overloads.insert(key, Box::leak(Box::new(new)));
     Ok(())
 }
 
-pub fn add_override(overload: &Overload, kernel: &'static Kernel) -> Result<()> {
+pub fn add_override(
+    overload: &Overload,
+    priority: i32,
+    location: &Location,
+    make: impl FnOnce(&Schema) -> &'static Kernel,
+) -> Result<()> {
     ensure!(
         overload.hazard().is_none(),
         Unsafe,
@@ -85,7 +96,9 @@ pub fn add_override(overload: &Overload, kernel: &'static Kernel) -> Result<()> 
         overload.schema().name
     );
     let _one_at_a_time = OVERLOADS.lock();
-    overload.add_kernels(&[kernel])
+    let name = overload.schema().full_name();
+    kernels::ensure_free(&name, overload.kernels.current(), (Some(priority), None, None), location)?;
+    overload.add_kernels(&[make(overload.schema())])
 }
 
 /// Every overload of a name: the unnamed one, then by alphabet.
