@@ -76,7 +76,11 @@ fn c_type(kind: Kind) -> String {
 fn compiles(source: &str) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("check.cpp"), source).unwrap();
-    common::stdout(stand_in::compiler().args(["-fsyntax-only", "check.cpp"]).current_dir(&folder));
+    common::stdout(
+        stand_in::compiler(common::libtorch_folder())
+            .args(["-fsyntax-only", "check.cpp"])
+            .current_dir(&folder),
+    );
 }
 
 #[test]

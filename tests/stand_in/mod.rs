@@ -7,9 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// A C++ compiler that finds the headers of the torch under test. Triton's copy has the compiler's own.
-pub fn compiler() -> Command {
-    let packages = common::libtorch_folder().ancestors().nth(2).unwrap();
+/// A C++ compiler that finds the headers beside a libtorch. Triton's copy has the compiler's own.
+pub fn compiler(libtorch: &Path) -> Command {
+    let packages = libtorch.ancestors().nth(2).unwrap();
     let mut command = Command::new("c++");
     command.arg("-std=c++20");
     for wheel in ["torch", "nvidia/cu13", "nvidia/cublas", "nvidia/cuda_runtime", "triton/backends/nvidia"] {
@@ -30,7 +30,13 @@ pub fn build() -> PathBuf {
         let (partial, source) =
             (tempfile::tempdir_in(folder).unwrap(), common::root().join("tests/stand_in/exports.cpp"));
         let output = partial.path().join("library.so");
-        common::stdout(compiler().args(["-shared", "-fPIC"]).arg(source).arg("-o").arg(&output));
+        // The torch under test may be a CPU build, which has no such headers.
+        let mut install = Command::new("python3");
+        let wheel =
+            common::stdout(install.args(["scripts/install_torch.py", "2.16.0"]).current_dir(common::root()));
+        common::stdout(
+            compiler(wheel.trim().as_ref()).args(["-shared", "-fPIC"]).arg(source).arg("-o").arg(&output),
+        );
         std::fs::rename(output, &library).unwrap();
     }
     library
