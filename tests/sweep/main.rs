@@ -15,7 +15,8 @@ use opforge::prelude::*;
 use opforge::{Arg, Loader, Overload};
 use std::collections::HashMap;
 use std::io::Write;
-use std::process::ExitCode;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
 
 const QUICK_CALLS: u64 = 4;
 const CALL_MILLISECONDS: i64 = 300;
@@ -184,10 +185,11 @@ fn main() -> ExitCode {
                 match libc::WTERMSIG(status) {
                     _ if status == 0 => break,
                     libc::SIGPROF => slow += 1,
-                    signal => {
+                    _ => {
                         crashes += 1;
                         println!(
-                            "{name}\tcall {call}, signal {signal}\t{}",
+                            "{name}\tcall {call}, {}\t{}",
+                            ExitStatus::from_raw(status),
                             String::from_utf8_lossy(input).trim_end_matches('\0')
                         );
                     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod target {
     use super::*;
-    use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
     use std::error::Error;
     use std::os::unix::ffi::OsStrExt;
 
@@ -18,17 +18,19 @@ mod target {
     impl SharedLibrary {
         /// Loads a library privately, so that its thousands of BLAS names shadow nobody's.
         pub fn open(path: &Path) -> Result<SharedLibrary, String> {
-            Self::open_with(path, 0)
+            // conda's MKL calls libm without linking it. A Python or C++ program has it in scope; a Rust one may not.
+            Self::open_with("libm.so.6".as_ref(), RTLD_GLOBAL)?;
+            Self::open_with(path, RTLD_LOCAL)
         }
 
         /// The copy that the process already holds.
         pub fn resident(name: &Path) -> Option<SharedLibrary> {
-            Self::open_with(name, libc::RTLD_NOLOAD).ok()
+            Self::open_with(name, RTLD_LOCAL | libc::RTLD_NOLOAD).ok()
         }
 
         fn open_with(path: &Path, flags: i32) -> Result<SharedLibrary, String> {
             // SAFETY: loading runs the library's constructors, which whoever chose the path trusts.
-            let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL | flags) };
+            let library = unsafe { Library::open(Some(path), RTLD_LAZY | flags) };
             let reason =
                 |error: libloading::Error| error.source().map_or(error.to_string(), |e| e.to_string());
             library.map(|library| SharedLibrary(std::mem::ManuallyDrop::new(library))).map_err(reason)
