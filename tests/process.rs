@@ -51,7 +51,16 @@ fn leave_threads_running() -> Result<()> {
         });
     }
     STARTED.wait();
-    Ok(())
+    // Stands for a static that libtorch builds at an op's first call: destroying a real one crashes only now and then.
+    extern "C" fn late_destructor() {
+        eprintln!("a destructor ran beside threads that are in ops");
+    }
+    #[allow(unsafe_code, reason = "the standard library has no exit handlers")]
+    // SAFETY: this is C's signature, and any handler may be registered.
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    Ok(assert_eq!(atexit(late_destructor), 0))
 }
 
 fn main() -> ExitCode {

@@ -56,10 +56,6 @@ struct Tenancy;
 impl Drop for Tenancy {
     fn drop(&mut self) {
         let Some(seat) = SEAT.take() else { return };
-        // The main thread ends here only on its way out of the process, just before the exit handlers.
-        if os::is_main_thread() {
-            os::guard_exit();
-        }
         super::stripes::leave_thread();
         let mut state = STATE.lock();
         state.taken.retain(|taken| !std::ptr::eq(*taken, seat));

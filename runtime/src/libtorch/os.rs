@@ -117,10 +117,23 @@ mod target {
         }
     }
 
-    pub fn is_main_thread() -> bool {
-        // SAFETY: neither call has preconditions.
-        unsafe { libc::gettid() == libc::getpid() }
+    /// Has the main thread guard the exit as it ends, which is just before the exit handlers run.
+    /// A guard from load time alone would come after the statics that ops build at their first call.
+    extern "C" fn guard_exit_of_main() {
+        struct Ending;
+        impl Drop for Ending {
+            fn drop(&mut self) {
+                guard_exit();
+            }
+        }
+        thread_local!(static ENDING: Ending = const { Ending });
+        ENDING.with(|_| ());
     }
+
+    // SAFETY: the loader calls this section's entries as C functions, and this one needs nothing set up.
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static BEFORE_MAIN: extern "C" fn() = guard_exit_of_main;
 
     pub use libmimalloc_sys::{mi_any_heap_contains, mi_free, mi_malloc_aligned};
 }
@@ -165,9 +178,6 @@ mod target {
     }
     pub fn fence_every_thread() {}
     pub fn guard_exit() {}
-    pub fn is_main_thread() -> bool {
-        false
-    }
     pub unsafe extern "C" fn mi_free(_: *mut c_void) {}
     pub unsafe fn mi_any_heap_contains(_: *const c_void) -> bool {
         false
