@@ -13,6 +13,7 @@ import safetensors.numpy
 from report import duration, table
 
 Command = list[str | Path]
+PEAK_NOISE_BYTES = 2_000_000
 
 
 def cost(command: Command, requests: Path) -> tuple[float, float]:
@@ -64,6 +65,10 @@ def inputs(folder: Path, requests: Path) -> dict[str, tuple[int, Callable[[int],
     }
 
 
+def ratio(large: float, small: float) -> str:
+    return f"{large / small:.1f}" if small > 0 else "lost in noise"
+
+
 def run() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -71,8 +76,10 @@ def run() -> None:
         requests.touch()
         for name, (size, write) in inputs(Path(folder), requests).items():
             idle, small, large = (cost(write(count), requests) for count in (1, size, 10 * size))
-            growth = [f"{(large[at] - idle[at]) / max(small[at] - idle[at], 1):.1f}" for at in (0, 1)]
-            memory = large[1] - idle[1]
-            rows.append([name, f"{10 * size:,}", duration(large[0] - idle[0]), f"{memory / 1e6:,.0f} MB", *growth])
+            nanoseconds, memory = large[0] - idle[0], max(large[1] - idle[1], 0)
+            time_ratio = ratio(nanoseconds, small[0] - idle[0])
+            memory_ratio = "flat" if memory < PEAK_NOISE_BYTES else ratio(memory, small[1] - idle[1])
+            costs = [duration(nanoseconds), f"{memory / 1e6:,.0f} MB"]
+            rows.append([name, f"{10 * size:,}", *costs, time_ratio, memory_ratio])
     header = ["Input", "Count", "Time", "Memory", "Time over that of a tenth", "Memory over that of a tenth"]
     table("Cost by size, less that of a count of 1", header, rows)
