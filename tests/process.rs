@@ -56,11 +56,9 @@ fn leave_threads_running() -> Result<()> {
         eprintln!("a destructor ran beside threads that are in ops");
     }
     #[allow(unsafe_code, reason = "the standard library has no exit handlers")]
-    // SAFETY: this is C's signature, and any handler may be registered.
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
-    Ok(assert_eq!(atexit(late_destructor), 0))
+    // SAFETY: the handler is in the executable, so it is there at exit.
+    let status = unsafe { libc::atexit(late_destructor) };
+    Ok(assert_eq!(status, 0))
 }
 
 fn main() -> ExitCode {
