@@ -46,7 +46,7 @@ fn constant(function: &Function, declaration: &Ident) -> TokenStream {
     });
     let wrappers = wrappers.collect::<Vec<_>>().join(" ");
     let outputs = function.params.iter().filter(|param| param.role == Role::Output).count();
-    let unchecked = function.signature.unsafety.is_some();
+    let unchecked = function.is_unsafe();
     quote! {
         #[allow(non_upper_case_globals)]
         static #declaration: ::opforge::__private::Declaration = ::opforge::__private::Declaration {
@@ -79,7 +79,7 @@ pub fn wrapper_function(
     body: TokenStream,
 ) -> TokenStream {
     let Function { visibility, signature, results, .. } = function;
-    let (name, unsafety, result) = (function.ident(name), &signature.unsafety, &results.rust_type);
+    let (name, safety, result) = (function.ident(name), &signature.safety, &results.rust_type);
     let shared = ["doc", "deprecated", "allow"];
     let attrs = function.attrs.iter().filter(|attr| shared.iter().any(|name| attr.path().is_ident(name)));
     let names = params.iter().map(|param| &param.name);
@@ -91,7 +91,7 @@ pub fn wrapper_function(
         #(#attrs)*
         #[inline]
         #[allow(dead_code, non_snake_case, clippy::too_many_arguments, clippy::type_complexity)]
-        #visibility #unsafety fn #name(#(#names: #types,)* #extra) -> ::opforge::Result<#result> {
+        #visibility #safety fn #name(#(#names: #types,)* #extra) -> ::opforge::Result<#result> {
             #(let _: #widened;)*
             #(let #groups: ::opforge::TensorOptions = #groups.into();)*
             #body

@@ -41,7 +41,7 @@ fn obstacle(function: &Function) -> Option<String> {
     if function.attribute.kernel.overrides.is_some() || function.attribute.name.starts_with("aten::") {
         return Some("a loadable plugin adds ops in a namespace of its own, and overrides none".into());
     }
-    if function.signature.unsafety.is_some() {
+    if function.is_unsafe() {
         return Some("it is unsafe".into());
     }
     if function.params.iter().any(|param| param.role != Role::Input) && !function.results.types.is_empty() {

@@ -42,7 +42,7 @@ fn operands(function: &ItemFn, rules: &Ident, params: &[Param], blas: &TokenStre
         fn #rules(__given: &[#blas::Given], __operands: &mut #blas::Operands) -> ::opforge::Result<()> {
             #(let #names = __given[#positions];)*
             let one_per_pointer: [#blas::Operand; #count] = #body;
-            __operands.extend_from_slice(&one_per_pointer);
+            __operands.extend_from_slice_copy(&one_per_pointer);
             ::core::result::Result::Ok(())
         }
     }

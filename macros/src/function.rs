@@ -40,6 +40,10 @@ impl Function {
         Ok(function)
     }
 
+    pub fn is_unsafe(&self) -> bool {
+        matches!(self.signature.safety, syn::Safety::Unsafe(_))
+    }
+
     fn check_shape(&self) -> Result<()> {
         if let Some(token) = self.signature.asyncness {
             return Err(Error::new(token.span, "an op cannot be async"));

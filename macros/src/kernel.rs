@@ -34,7 +34,7 @@ fn kernel(function: &Function, declaration: &Ident, dtype: Option<&syn::Type>) -
     let alias = element.zip(dtype).map(|(element, dtype)| quote!(type #element = #dtype;));
     let (args, generics) = (arguments(function.params.iter().map(|param| param.ty.as_ref())), element.iter());
     let mut call = quote!(#name::<#(#generics)*>(#args));
-    if function.signature.unsafety.is_some() {
+    if function.is_unsafe() {
         // The table lets only unchecked calls reach an unsafe kernel.
         call = quote!(unsafe { #call });
     }

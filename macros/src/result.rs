@@ -17,8 +17,7 @@ pub struct Results {
 impl Results {
     /// An override returns an `Option` around the op's results, and declines with `None`.
     pub fn parse(output: &ReturnType, is_override: bool) -> Result<Results> {
-        let unit =
-            syn::Type::Tuple(syn::TypeTuple { paren_token: Default::default(), elems: Default::default() });
+        let unit: syn::Type = syn::parse_quote!(());
         let declared = if let ReturnType::Type(_, ty) = output { ty } else { &unit };
         let (inner, fallible) = match last_segment(declared) {
             Some((name, Some(inner))) if name == "Result" => (inner, true),

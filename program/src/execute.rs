@@ -84,11 +84,11 @@ impl Frame<'_> {
         if let Some(result) = node.shortcut.as_deref().and_then(|shortcut| self.take(shortcut)) {
             return Ok(result);
         }
-        let (operands, mut made) = (&node.operands, SmallVec::<[Value; 4]>::new());
+        let (operands, mut made) = (&node.operands, SmallVec::<Value, 4>::new());
         for operand in operands.iter().filter(|each| matches!(each, Operand::Number(_) | Operand::List(..))) {
             made.push(self.evaluate(operand)?);
         }
-        let (mut made, mut args) = (made.iter(), SmallVec::<[Arg; 12]>::new());
+        let (mut made, mut args) = (made.iter(), SmallVec::<Arg, 12>::new());
         args.extend(operands.iter().map(|operand| match operand {
             Operand::Default => Arg::Default,
             Operand::Constant(value) => value.as_arg(),

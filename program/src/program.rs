@@ -71,13 +71,13 @@ impl Program {
 
     /// Runs it on tensors, by position.
     pub fn run(&self, inputs: &[&Tensor]) -> Result<Outputs> {
-        self.call_with(&inputs.iter().copied().map(Arg::Tensor).collect::<SmallVec<[_; 8]>>(), &[])
+        self.call_with(&inputs.iter().copied().map(Arg::Tensor).collect::<SmallVec<_, 8>>(), &[])
     }
 
     /// Runs it on tensors, by name.
     pub fn run_named(&self, inputs: &[(&str, &Tensor)]) -> Result<Outputs> {
         let keywords = inputs.iter().map(|&(name, tensor)| (name, Arg::Tensor(tensor)));
-        self.call_with(&[], &keywords.collect::<SmallVec<[_; 8]>>())
+        self.call_with(&[], &keywords.collect::<SmallVec<_, 8>>())
     }
 
     /// Runs it on tensors and numbers, by position and then by name.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use std::collections::HashMap;
 
 /// A variable is one size of one input, or a symbol. A call's values for them are by index.
-pub type Values = SmallVec<[Option<i64>; 16]>;
+pub type Values = SmallVec<Option<i64>, 16>;
 
 #[derive(Default)]
 pub struct Shapes {
@@ -65,7 +65,7 @@ impl Shapes {
     }
 
     pub fn unknown_values(&self) -> Values {
-        SmallVec::from_elem(None, self.names.len())
+        std::iter::repeat_n(None, self.names.len()).collect()
     }
 
     /// Finds the symbols from the sizes, and says which rule is broken.

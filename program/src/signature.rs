@@ -118,11 +118,11 @@ impl Signature {
         args: &[Arg<'a>],
         keywords: Keywords<'a>,
         device: Device,
-    ) -> Result<SmallVec<[Arg<'a>; 8]>, String> {
+    ) -> Result<SmallVec<Arg<'a>, 8>, String> {
         if args.len() > self.inputs.len() {
             return Err(format!("the model takes {} inputs, not {}", self.inputs.len(), args.len()));
         }
-        let mut given = SmallVec::from_slice(args);
+        let mut given = SmallVec::from(args);
         given.resize(self.inputs.len(), Arg::Default);
         for &(name, arg) in keywords {
             let position =

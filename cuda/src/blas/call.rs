@@ -34,14 +34,14 @@ pub(crate) enum Pivots {
     FromGetrf,
 }
 
-type Regions = SmallVec<[Region; 4]>;
+type Regions = SmallVec<Region, 4>;
 
 /// The tensors of a call, each with its extent and whether it stacks several buffers.
 #[derive(Default)]
 struct Buffers<'a> {
-    inputs: SmallVec<[&'a Tensor; 4]>,
-    outputs: SmallVec<[&'a Tensor; 4]>,
-    extents: SmallVec<[(Extent<'a>, bool); 4]>,
+    inputs: SmallVec<&'a Tensor, 4>,
+    outputs: SmallVec<&'a Tensor, 4>,
+    extents: SmallVec<(Extent<'a>, bool), 4>,
 }
 
 pub(super) fn checked(routine: &Routine, passed: &[Arg], pivots: Pivots) -> Result<Option<Scalar>> {
@@ -55,7 +55,7 @@ pub(super) fn checked(routine: &Routine, passed: &[Arg], pivots: Pivots) -> Resu
     let context = Context::current(device)?;
 
     // No op can run while tensors are open, so whatever depends on their addresses is made between two openings.
-    let (mut helpers, mut located) = (SmallVec::<[(usize, Tensor); 3]>::new(), None);
+    let (mut helpers, mut located) = (SmallVec::<(usize, Tensor), 3>::new(), None);
     if operands.iter().any(|operand| is_array(&params[operand.index]) || operand.holds_pivots) {
         let regions = located.insert(buffers.locate(&buffers.open()?, device)?);
         for operand in &operands {
@@ -71,7 +71,7 @@ pub(super) fn checked(routine: &Routine, passed: &[Arg], pivots: Pivots) -> Resu
             }
         }
     }
-    let mut helper_addresses = SmallVec::<[(usize, usize, usize); 3]>::new();
+    let mut helper_addresses = SmallVec::<(usize, usize, usize), 3>::new();
     for (index, tensor) in &helpers {
         let (data, bytes) = Open::new(&[tensor], &[])?.input(0).data_ptr().unwrap_or_default();
         helper_addresses.push((*index, data.expose_provenance(), bytes));

@@ -44,7 +44,7 @@ pub(super) enum Shape {
 }
 
 /// The operands of one call.
-pub type Operands = SmallVec<[Operand; 5]>;
+pub type Operands = SmallVec<Operand, 5>;
 
 impl Given {
     /// Whether this enum has that value.

@@ -43,7 +43,7 @@ impl Form {
                 if let Type::Ptr(inner) = &*outer.elem { (inner, true) } else { (outer, false) };
             Some(Form::Buffer {
                 element: element(&inner.elem)?,
-                written: inner.mutability.is_some(),
+                written: matches!(inner.mutability, syn::PointerMutability::Mut(_)),
                 array,
                 optional,
             })

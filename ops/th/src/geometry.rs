@@ -5,11 +5,11 @@ use opforge::{Result, Tensor, ensure, error};
 use opforge_ops as ops;
 use smallvec::SmallVec;
 
-pub type Shape = SmallVec<[i64; 6]>;
+pub type Shape = SmallVec<i64, 6>;
 
 #[inline(never)]
 pub fn shape_of(tensor: &Tensor) -> Result<Shape> {
-    Ok(Shape::from_slice(Open::new(&[tensor], &[])?.input(0).shape()))
+    Ok(Shape::from(Open::new(&[tensor], &[])?.input(0).shape()))
 }
 
 /// As `==`, which would call `memcmp` for these few numbers.
@@ -76,7 +76,7 @@ impl Geometry {
     }
 
     fn without_overflow(sizes: &[i64], given: &[i64]) -> Option<Geometry> {
-        let (mut strides, mut next) = (Shape::from_slice(sizes), Some(1));
+        let (mut strides, mut next) = (Shape::from(sizes), Some(1));
         let (mut span, mut count) = (1i64, 1i64);
         for (dim, &size) in sizes.iter().enumerate().rev() {
             let (stride, size) =

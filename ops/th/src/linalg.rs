@@ -139,8 +139,8 @@ pub fn trace(input: &Tensor) -> Result<Wide> {
 pub fn diag(#[in_place] result: &Tensor, input: &Tensor, k: i64) -> Result<()> {
     alike(&[input, result])?;
     let shape = match *shape_of(input)? {
-        [length] => Shape::from_elem(length.saturating_add(k.saturating_abs()), 2),
-        [n, m] => Shape::from_elem((n + k.min(0)).min(m - k.max(0)).max(0), 1),
+        [length] => Shape::inline([length.saturating_add(k.saturating_abs()); 2]),
+        [n, m] => Shape::inline([(n + k.min(0)).min(m - k.max(0)).max(0)]),
         ref other => return Err(error!(Value, "expected a vector or a matrix, but the shape is {other:?}")),
     };
     write(result, &shape, &[input], &|out| ops::diag_out_ttl(out, input, k))

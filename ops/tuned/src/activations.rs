@@ -107,7 +107,7 @@ fn glu<T: Typed>(x: &Tensor, grad: Option<&Tensor>, dim: i64, target: Target) ->
         let (shape, elements) = (inputs.get(0).shape(), or_decline!(dense::<T>(inputs.get(0))));
         let dim = or_decline!(usize::try_from(if dim < 0 { dim + shape.len() as i64 } else { dim }).ok());
         require!(shape.get(dim).is_some_and(|size| size % 2 == 0));
-        let mut halved = SmallVec::<[i64; 6]>::from_slice(shape);
+        let mut halved = SmallVec::<i64, 6>::from(shape);
         halved[dim] /= 2;
         let half = halved[dim..].iter().product::<i64>() as usize;
         // With short runs, the loop's own set-up would dominate.

@@ -8,7 +8,7 @@ use crate::reductions::{pairwise, sum_by};
 use opforge::kernel::{Inputs, View, parallel_chunks};
 use opforge::num_traits::{AsPrimitive, Float};
 use opforge::{Result, Scalar, Tensor};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 trait Real: Number + Float {
     #[inline(always)]
@@ -142,7 +142,7 @@ impl<T: Real> Batch<'_, T> {
             let fill = |start, out: &mut [T]| (start..).zip(out).for_each(|(at, out)| *out = T::of(loss(at)));
             return destination.write(shape, |out| parallel_chunks(out, grain, fill).map(|()| true));
         }
-        let mut parts: SmallVec<[f64; 4]> = smallvec![0.0; count.div_ceil(grain)];
+        let mut parts: SmallVec<f64, 4> = std::iter::repeat_n(0.0, count.div_ceil(grain)).collect();
         parallel_chunks(&mut parts, 1, |first, parts| {
             (first..).zip(parts).for_each(|(part, sum)| {
                 *sum = (part * grain..count.min((part + 1) * grain)).map(&loss).sum()
@@ -282,7 +282,7 @@ fn multilabel<T: Real>(call: Call, target: Target) -> Result<Option<Tensor>> {
         if batch.grads.is_none() {
             return batch.reduce(destination, batch.rows() as f64, |row| {
                 // A label's own score must not count against any label.
-                let mut others = SmallVec::<[T; 256]>::from_slice(batch.row(row));
+                let mut others = SmallVec::<T, 256>::from(batch.row(row));
                 labels(row).for_each(|label| others[label] = T::nan());
                 let against = |base: T| {
                     sum_by(&others, |score| if base + score > T::zero() { base + score } else { T::zero() })

@@ -5,13 +5,13 @@ use crate::job::{self, Destination, GRAIN, Target, dense, same_shape};
 use crate::reductions::{pairwise, sum_of};
 use opforge::kernel::{Inputs, View, parallel_chunks, parallel_map};
 use opforge::{Element, Result, Scalar, Tensor};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Elements at a time, where an operand goes through a buffer. Three such buffers stay in the first cache.
 const BLOCK: usize = 1024;
 
-type Buffer<T> = SmallVec<[T; BLOCK]>;
+type Buffer<T> = SmallVec<T, BLOCK>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -92,7 +92,7 @@ impl Call<'_> {
         let own_shape;
         let shape = match own {
             Some(own) => {
-                own_shape = SmallVec::<[i64; 6]>::from_slice(own.shape());
+                own_shape = SmallVec::<i64, 6>::from(own.shape());
                 &own_shape
             }
             None => inputs.get(0).shape(),
@@ -181,7 +181,7 @@ impl<T: Typed> Work<'_, T> {
     }
 
     fn map_part(&self, body: Loop<T, T>, out: &mut [T], start: usize) -> bool {
-        self.map_blocks(body, out, start, |own, block| own.extend_from_slice(block))
+        self.map_blocks(body, out, start, |own, block| own.extend_from_slice_copy(block))
     }
 
     /// Writes the elements from `start` on. `copy_own` saves a block of the destination before it is overwritten.
@@ -199,9 +199,9 @@ impl<T: Typed> Work<'_, T> {
         let (mut own, mut repeated, mut is_refused) = (Buffer::new(), Buffer::new(), false);
         for operand in self.operands {
             if let Operand::Repeated(value) = operand {
-                repeated.extend_from_slice(&[value; 64]);
+                repeated.extend_from_slice_copy(&[value; 64]);
                 while repeated.len() < out.len().min(BLOCK) {
-                    repeated.extend_from_slice(&[value; 64]);
+                    repeated.extend_from_slice_copy(&[value; 64]);
                 }
             }
         }
@@ -222,7 +222,7 @@ impl<T: Typed> Work<'_, T> {
 
     /// Evaluates a range into a buffer, a block at a time.
     fn visit(&self, body: Loop<T, T>, range: std::ops::Range<usize>, mut see: impl FnMut(&[T], bool)) {
-        let mut buffer: Buffer<T> = smallvec![T::default(); range.len().min(BLOCK)];
+        let mut buffer: Buffer<T> = std::iter::repeat_n(T::default(), range.len().min(BLOCK)).collect();
         for start in range.clone().step_by(BLOCK) {
             let block = &mut buffer[..BLOCK.min(range.end - start)];
             let is_refused = self.map_part(body, block, start);

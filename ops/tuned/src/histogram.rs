@@ -6,7 +6,7 @@ use crate::reductions::extreme;
 use opforge::kernel::parallel_map;
 use opforge::num_traits::{AsPrimitive, Float};
 use opforge::{Result, Scalar, Tensor};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// libtorch counts in the tensor's own type, where float32 stops at this.
 const MOST_COUNTED: u32 = 1 << 24;
@@ -14,7 +14,7 @@ const MOST_BINS: i64 = 1 << 16;
 const BLOCK: usize = 256;
 const PART: usize = 1 << 17;
 
-type Counts = SmallVec<[u32; 128]>;
+type Counts = SmallVec<u32, 128>;
 
 vectorised! {
     /// Each value's bin, by libtorch's own arithmetic. One that is out of range gets the bin after the last.
@@ -45,7 +45,8 @@ fn histc<T: Number + Float + AsPrimitive<f32>>(
         };
         require!(low < high && ((high - low) * width).is_finite());
         let count = |part: &[T]| {
-            let (mut counts, mut places): (Counts, _) = (smallvec![0; bins as usize + 1], [0; BLOCK]);
+            let (mut counts, mut places): (Counts, _) =
+                (std::iter::repeat_n(0, bins as usize + 1).collect(), [0; BLOCK]);
             for block in part.chunks(BLOCK) {
                 locate(block, low, high, width, &mut places);
                 places[..block.len()].iter().for_each(|&place| counts[place as usize] += 1);

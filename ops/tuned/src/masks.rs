@@ -4,7 +4,7 @@ use crate::job::{self, GRAIN, Target, dense, same_shape};
 use crate::number::Number;
 use opforge::kernel::{Inputs, parallel_chunks, parallel_map};
 use opforge::{Element, Result, Scalar, Tensor};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The elements in one job of a parallel loop.
 const PART: usize = 2 * GRAIN;
@@ -23,9 +23,9 @@ vectorised! {
 }
 
 /// How many values of each part are not zero.
-fn counts<T: Element>(values: &[T]) -> Result<SmallVec<[usize; 1]>> {
+fn counts<T: Element>(values: &[T]) -> Result<SmallVec<usize, 1>> {
     if values.len() <= PART {
-        Ok(smallvec![count_set(values)])
+        Ok(SmallVec::inline([count_set(values)]))
     } else {
         parallel_map(values.chunks(PART).collect(), count_set).map(Into::into)
     }

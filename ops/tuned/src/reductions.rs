@@ -104,7 +104,7 @@ impl Over {
             require!(elements.len() <= self.limit && self.dim.is_none_or(|dim| is_last(dim, shape)));
             require!(shape.len() <= MAX_RANK);
             let kept = if self.dim.is_some() { shape.len() - 1 } else { 0 };
-            let mut result = SmallVec::<[i64; 6]>::new();
+            let mut result = SmallVec::<i64, 6>::new();
             result.extend(shape[..kept].iter().copied());
             result.resize(if self.keeps_dim { shape.len() } else { kept }, 1);
             destination.write(&result, |out| {

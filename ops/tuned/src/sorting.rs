@@ -51,7 +51,7 @@ enum Order {
 
 const LEAST_UNSTABLE: usize = 2048;
 
-type Entries<E> = SmallVec<[E; 64]>;
+type Entries<E> = SmallVec<E, 64>;
 
 /// The wanted elements have the least keys.
 #[inline(always)]
@@ -128,7 +128,7 @@ fn arrange<T: Number, E: Entry>(
 ) -> Result<Option<(Tensor, Tensor)>> {
     job::open(&[x], Target::New, |inputs, _| {
         let (mut shape, elements) =
-            (SmallVec::<[i64; 6]>::from_slice(inputs.get(0).shape()), or_decline!(dense::<T>(inputs.get(0))));
+            (SmallVec::<i64, 6>::from(inputs.get(0).shape()), or_decline!(dense::<T>(inputs.get(0))));
         require!(is_last(dim, &shape));
         let last = shape.len() - 1;
         let (width, kept) =

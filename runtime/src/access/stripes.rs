@@ -76,7 +76,7 @@ impl Drop for Lock {
 pub fn lock(writes: bool, claims: Claims) {
     let mut lock_headers = false;
     loop {
-        let (mut requests, mut storages) = (SmallVec::<[Request; 8]>::new(), SmallVec::<[u64; 8]>::new());
+        let (mut requests, mut storages) = (SmallVec::<Request, 8>::new(), SmallVec::<u64, 8>::new());
         claims(&mut |claim| {
             let (storage, write) =
                 (claim.storage(), !matches!(claim, Claim::Read(_) | Claim::Storage(_, false)));

@@ -23,7 +23,7 @@ pub struct Call {
 
 #[derive(Default)]
 struct Rare {
-    handles: SmallVec<[Passed; 4]>,
+    handles: SmallVec<Passed, 4>,
     scalar_lists: Vec<Vec<CppScalar>>,
 }
 

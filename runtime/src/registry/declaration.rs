@@ -67,7 +67,7 @@ impl Declaration {
     }
 
     fn call_settings(&'static self, args: &[Arg], settings: &Settings, other: &mut Value) -> Result<Reply> {
-        let mut all = SmallVec::<[Arg; 16]>::from_slice(args);
+        let mut all = SmallVec::<Arg, 16>::from(args);
         for (place, value) in &settings.0 {
             all.resize(all.len().max(place + 1), Arg::Default);
             all[*place] = value.as_arg();

@@ -83,7 +83,7 @@ impl Op {
 
     /// Calls the overload that accepts the arguments.
     pub fn call(&self, args: &[Value]) -> Result<Value> {
-        let mut borrowed = SmallVec::<[Arg; 16]>::new();
+        let mut borrowed = SmallVec::<Arg, 16>::new();
         borrowed.extend(args.iter().map(Value::as_arg));
         self.call_with(&borrowed, &[])
     }

@@ -18,7 +18,7 @@ pub enum Trust {
 }
 
 /// Replacements for the arguments that did not have their parameter's type, by index.
-pub type Converted = SmallVec<[(usize, Value); 2]>;
+pub type Converted = SmallVec<(usize, Value), 2>;
 
 #[inline(always)]
 pub fn call_one(route: &Route, args: &[Arg], trust: Trust, other: &mut Value) -> Result<Reply> {
@@ -124,7 +124,7 @@ fn run_converted(
     other: &mut Value,
 ) -> Result<Reply> {
     let mut args = Bound::new();
-    args.extend_from_slice(bound);
+    args.extend_from_slice_copy(bound);
     converted.iter().for_each(|(index, value)| args[*index] = value.as_arg());
     route.run(&args, trust, other)
 }

@@ -10,7 +10,7 @@ use crate::{Arg, Result, Value};
 use smallvec::SmallVec;
 
 /// One argument per parameter, in the schema's order. ATen's longest has 30.
-pub type Bound<'a> = SmallVec<[Arg<'a>; 32]>;
+pub type Bound<'a> = SmallVec<Arg<'a>, 32>;
 
 #[derive(Clone)]
 pub struct Route {
@@ -161,7 +161,7 @@ impl Route {
                 self.fill(args, &mut short[..count])
             }
             _ => {
-                long = Bound::from_slice(&self.defaults);
+                long = Bound::from(&*self.defaults);
                 self.fill(args, &mut long)
             }
         };
@@ -189,7 +189,7 @@ impl Route {
             return Err(Misfit::TooMany(self.most));
         }
         bound.clear();
-        bound.extend_from_slice(&self.defaults);
+        bound.extend_from_slice_copy(&self.defaults);
         let bound = &mut bound[..];
         for (position, arg) in args.iter().enumerate().filter(|(_, arg)| !matches!(arg, Arg::Default)) {
             bound[self.place(position)] = *arg;
@@ -212,7 +212,7 @@ impl Route {
     ) -> Result<(), Misfit<'a>> {
         let params = &self.overload.schema().params;
         let index_of = |keyword: &str| params.iter().position(|param| param.name == keyword);
-        let mut taken = SmallVec::<[usize; 8]>::new();
+        let mut taken = SmallVec::<usize, 8>::new();
         for &(keyword, arg) in keywords {
             // Python's functions call `self` `input`, and so do our wrappers.
             let index = index_of(keyword).or_else(|| index_of("self").filter(|_| keyword == "input"));

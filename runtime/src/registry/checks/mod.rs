@@ -66,7 +66,7 @@ impl Checks {
         let result = if replacements.is_empty() {
             call(args)?
         } else {
-            let mut args = Bound::from_slice(args);
+            let mut args = Bound::from(args);
             replacements.iter().for_each(|(place, tensor)| args[*place] = Arg::Tensor(tensor));
             call(&args)?
         };
@@ -119,14 +119,14 @@ fn entries() -> impl Iterator<Item = Entry> {
 
 /// The arguments that one rule is about.
 struct Given<'a> {
-    args: SmallVec<[Arg<'a>; 6]>,
-    tensors: SmallVec<[&'a Tensor; 6]>,
+    args: SmallVec<Arg<'a>, 6>,
+    tensors: SmallVec<&'a Tensor, 6>,
     count: usize,
 }
 
 impl<'a> Given<'a> {
     fn of(subject: &Subject, all: &[Arg<'a>]) -> Given<'a> {
-        let args: SmallVec<_> = subject.places.iter().map(|&at| all[at]).collect();
+        let args: SmallVec<_, _> = subject.places.iter().map(|&at| all[at]).collect();
         let mut tensors = SmallVec::new();
         args.iter().for_each(|arg: &Arg<'a>| arg.for_each_tensor(&mut |tensor| tensors.push(tensor)));
         Given { args, tensors, count: subject.count }
