@@ -96,8 +96,9 @@ impl Archive {
 fn index(file: &[u8]) -> Result<HashMap<String, Entry>> {
     let corrupt = |error| error!(Format, "it is truncated, corrupt or not a zip archive: {error}");
     let zip = ZipArchive::from_slice(file).map_err(corrupt)?;
-    let (mut records, mut entries) = (zip.entries(), HashMap::new());
+    let (mut records, mut entries, mut has_start) = (zip.entries(), HashMap::new(), false);
     while let Some(record) = records.next_entry().map_err(corrupt)? {
+        has_start |= record.local_header_offset() == 0;
         ensure!(entries.len() < MAX_ENTRIES, Format, "it has more than the limit of {MAX_ENTRIES} entries");
         let path = String::from_utf8_lossy(record.file_path().as_ref()).into_owned();
         let (start, end) = zip.get_entry(record.wayfinder()).map_err(corrupt)?.compressed_data_range();
@@ -110,6 +111,8 @@ fn index(file: &[u8]) -> Result<HashMap<String, Entry>> {
         let entry = Entry { bytes: start as usize..end as usize, checksum: record.crc32(), is_compressed };
         entries.insert(path.split_once('/').map_or(&*path, |(_, below)| below).to_owned(), entry);
     }
+    // The sample inputs are a zip of their own, whose directory is found if the file is cut after it.
+    ensure!(has_start || entries.is_empty(), Format, "it is truncated: its zip directory is missing");
     let mut ranges: Vec<_> = entries.values().map(|entry| (entry.bytes.start, entry.bytes.end)).collect();
     ranges.sort_unstable();
     ensure!(

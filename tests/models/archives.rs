@@ -28,7 +28,8 @@ fn other_files_are_refused() {
 #[test]
 fn every_truncation_is_refused() {
     let bytes = std::fs::read(small_path("mlp")).unwrap();
-    for length in (0..bytes.len()).step_by(97).chain([bytes.len() - 1]) {
+    let inner_end = bytes.windows(4).position(|window| window == b"PK\x05\x06").unwrap() + 22;
+    for length in (0..bytes.len()).step_by(97).chain([inner_end, bytes.len() - 1]) {
         assert_error(written::load(&bytes[..length]), Format, &["truncated"]);
     }
 }
