@@ -3,46 +3,13 @@
 mod common;
 
 use common::recording::Recording;
-use opforge::prelude::*;
 use opforge::{ErrorKind, Origin};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::process::Command;
 
 #[test]
 fn opinfo_samples_match_torch() {
-    let recording = Recording::by("record_opinfo.py");
-    let (mut overloads, mut mismatches) = (BTreeSet::new(), BTreeMap::new());
-    let (mut calls, mut errors) = (0, 0);
-    for call in recording.calls() {
-        let bare = call.op().split('.').next().unwrap();
-        let is_tuned = opforge::find(call.op()).unwrap().overloads().any(|each| !each.overrides().is_empty());
-        let ways =
-            [(call.op(), true, true), (bare, true, call.is("by_bare_name")), (call.op(), false, is_tuned)];
-        for (name, with_kernels, _) in ways.into_iter().filter(|(.., applies)| *applies) {
-            opforge::tuned::set_enabled(with_kernels);
-            let replay = || Ok(call.check(|arguments| arguments.call(name)));
-            let outcome = match (call.is("inference"), call.is("grad_mode")) {
-                (true, _) => inference_mode(replay),
-                (false, true) => replay(),
-                (false, false) => no_grad(replay),
-            };
-            if let Err(how) = outcome.unwrap() {
-                mismatches.entry(name.to_owned()).or_insert_with(|| format!("{how:.300}"));
-            }
-        }
-        calls += 1;
-        match call.line.get("error") {
-            Some(_) => errors += 1,
-            None => _ = overloads.insert(call.op().to_owned()),
-        }
-    }
-    println!("{calls} calls, {errors} of them errors; {} overloads gave results", overloads.len());
-    assert!(mismatches.is_empty(), "{} names mismatch: {mismatches:#?}", mismatches.len());
-    assert!(
-        overloads.len() >= 1400 && errors >= 500,
-        "only {} overloads and {errors} errors",
-        overloads.len()
-    );
+    common::opinfo::assert_matches_torch(&Recording::by("record_opinfo.py"));
 }
 
 #[test]

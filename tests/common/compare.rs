@@ -3,7 +3,7 @@
 use opforge::Complex;
 use opforge::prelude::*;
 
-/// Tensors must agree in dtype, shape and strides and, if `has_values`, within `assert_close`'s defaults.
+/// Tensors must agree in dtype, device, shape and strides and, if `has_values`, within `assert_close`'s defaults.
 pub fn compare(ours: &Value, theirs: &Value, has_values: bool) -> Result<(), String> {
     if let (Value::Tensor(ours), Value::Tensor(theirs)) = (ours, theirs) {
         return compare_tensors(ours, theirs, has_values).map_err(|error| error.to_string());
@@ -22,7 +22,9 @@ pub fn compare(ours: &Value, theirs: &Value, has_values: bool) -> Result<(), Str
 }
 
 fn compare_tensors(ours: &Tensor, theirs: &Tensor, has_values: bool) -> Result<()> {
-    let form = |tensor: &Tensor| (tensor.dtype(), tensor.layout(), tensor.shape(), tensor.strides());
+    let form = |tensor: &Tensor| {
+        (tensor.dtype(), tensor.device(), tensor.layout(), tensor.shape(), tensor.strides())
+    };
     ensure!(form(ours) == form(theirs), Value, "{:?} is not {:?}", form(ours), form(theirs));
     if !has_values {
         return Ok(());

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod compare;
+pub mod opinfo;
 pub mod recording;
 
 use std::path::{Path, PathBuf};

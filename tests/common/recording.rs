@@ -47,7 +47,10 @@ pub fn recorded(script: &str) -> PathBuf {
 
 impl Recording {
     pub fn by(script: &str) -> Recording {
-        let folder = recorded(script);
+        Recording::read(&recorded(script))
+    }
+
+    pub fn read(folder: &Path) -> Recording {
         let lines = std::fs::read_to_string(folder.join("calls.jsonl")).unwrap();
         Recording { lines, storages: std::fs::read(folder.join("storages.bin")).unwrap() }
     }
@@ -185,10 +188,12 @@ impl Decoder<'_> {
             return Ok(same.clone());
         }
         let bytes = span(self.blob, &json["storage"]);
-        let new =
-            || Tensor::from_slice(bytes, bytes.len() as i64).and_then(|tensor| tensor.storage()).unwrap();
-        let storage = self.storages.entry(json["storage"][0].as_u64().unwrap()).or_insert_with(new).clone();
-        let mut tensor = Tensor::from_bytes(&[], [0], json["dtype"].as_str().unwrap().parse()?)?;
+        let device: Device = json["device"].as_str().unwrap().parse()?;
+        let new = || Tensor::from_slice(bytes, bytes.len() as i64)?.to(device)?.storage();
+        let start = json["storage"][0].as_u64().unwrap();
+        let storage = self.storages.entry(start).or_insert_with(|| new().unwrap()).clone();
+        let mut tensor =
+            Tensor::from_bytes(&[], [0], json["dtype"].as_str().unwrap().parse()?)?.to(device)?;
         let [offset, shape, strides] =
             ["offset", "shape", "strides"].map(|key| self.decode(&json[key]).unwrap());
         call!("set_.source_Storage_storage_offset", tensor, storage, offset, shape, strides)?;
@@ -205,6 +210,7 @@ impl Decoder<'_> {
     fn sparse(&mut self, json: &Json) -> Result<Value> {
         let (parts, shape) = (self.decode(&json["parts"])?.into_tensors()?, self.decode(&json["shape"])?);
         let (layout, dtype) = (json["sparse"].as_str().unwrap(), parts[parts.len() - 1].dtype());
+        let device = parts[0].device();
         // SAFETY: these are the parts of a tensor that torch made.
         unsafe {
             match &parts[..] {
@@ -217,6 +223,7 @@ impl Decoder<'_> {
                         shape,
                         dtype,
                         layout,
+                        device,
                         is_coalesced = is_coalesced
                     )
                 }
@@ -227,7 +234,8 @@ impl Decoder<'_> {
                     parts[2],
                     shape,
                     dtype,
-                    layout
+                    layout,
+                    device
                 ),
             }
         }

@@ -1,6 +1,6 @@
-//! ATen's ops on CUDA tensors, against the same ops on the CPU.
+//! ATen's ops on CUDA tensors, against the same ops on the CPU and in Python.
 
-use crate::common::assert_error;
+use crate::common::{self, assert_error, recording::Recording};
 use crate::support::{assert_close, gpu, tensor};
 use opforge::prelude::*;
 use opforge::{ErrorKind, cuda};
@@ -25,6 +25,16 @@ fn ops_match_the_cpu() -> Result<()> {
         &tensor!("conv2d", image(&x)?, image(&x)?),
     );
     Ok(assert_error(&on_gpu + &x, ErrorKind::Runtime, &["same device"]))
+}
+
+#[test]
+fn opinfo_samples_match_torch() -> Result<()> {
+    let Some(_) = gpu() else { return Ok(()) };
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("recording.py"), include_str!("../python/recording.py"))?;
+    let script = include_str!("../python/record_opinfo.py");
+    common::stdout(common::python().args(["-c", script, ".", "cuda"]).current_dir(&folder));
+    Ok(common::opinfo::assert_matches_torch(&Recording::read(folder.path())))
 }
 
 #[test]

@@ -1,14 +1,28 @@
-"""PyTorch's side of one case of bench.rs. Prints the median round's seconds a call."""
+"""PyTorch's side of bench.rs. Each line read asks for one round, and is answered with its seconds a call."""
 
+import functools
 import json
-import statistics
 import sys
 import timeit
+from typing import Any
 
 import torch
 
-statement, shape, dtype, device, calls, rounds, includes_device = json.loads(sys.argv[1])
-a, b = (torch.randn(shape, dtype=getattr(torch, dtype), device=device) for _ in range(2))
-wait = "pass" if device == "cpu" else "torch.cuda.synchronize()"
-loop = f"for _ in range({calls}): {statement}\n{wait if includes_device else ''}"
-print(statistics.median(timeit.repeat(loop, wait, repeat=rounds, number=1, globals=globals())) / calls)
+
+@functools.lru_cache(maxsize=1)
+def operands(shape: tuple[int, ...], dtype: str, device: str) -> dict[str, Any]:
+    return {name: torch.randn(shape, dtype=getattr(torch, dtype), device=device) for name in "abc"} | {"torch": torch}
+
+
+for line in sys.stdin:
+    statement, shape, dtype, device, calls, includes_device = json.loads(line)
+    wait = "pass" if device == "cpu" else "torch.cuda.synchronize()"
+    timer = timeit.Timer(
+        f"for _ in range({calls}): {statement}\n{wait if includes_device else ''}",
+        wait,
+        globals=operands(tuple(shape), dtype, device),
+    )
+    seconds = timer.timeit(1)
+    if device != "cpu":
+        torch.cuda.synchronize()
+    print(seconds / calls, flush=True)

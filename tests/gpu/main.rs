@@ -11,8 +11,10 @@ mod support;
 mod aten;
 mod bench;
 mod guards;
+mod host;
 mod matrices;
 mod models;
+mod process;
 mod routines;
 mod streams;
 #[path = "../suite/th_oracle.rs"]

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "a replay is unsafe")]
 
-use crate::support::{assert_close, gpu, random};
+use crate::support::{address, assert_close, gpu, random};
 use opforge::cuda::{Graph, Stream, blas, matrix};
 use opforge::prelude::*;
 use opforge::{ErrorKind, error};
@@ -64,10 +64,7 @@ fn undefined_operations_do_not_fault() -> Result<()> {
     let Some(_) = gpu() else { return Ok(()) };
     let (a, c, handle) =
         (random(&[1], DType::Complex64), random(&[1], DType::Complex64), blas::Handle::new()?);
-    let address = |x: &Tensor| {
-        opforge::kernel::Open::new(&[x], &[]).map(|open| open.input(0).data_ptr().unwrap().0.cast::<C32>())
-    };
-    let (from, to, one, zero) = (address(&a)?, address(&c)?, C32(1.0.into()), C32::default());
+    let (from, to, one, zero) = (address(&a), address(&c), C32(1.0.into()), C32::default());
     // SAFETY: each matrix is one element, and the handle's default stream is libtorch's too.
     unsafe {
         let status =

@@ -33,6 +33,11 @@ pub fn random(shape: &[i64], dtype: DType) -> Tensor {
     Tensor::randn(shape, (dtype, device())).unwrap()
 }
 
+/// Where the first element is, for a raw routine.
+pub fn address<T>(tensor: &Tensor) -> *mut T {
+    opforge::kernel::Open::new(&[tensor], &[]).unwrap().input(0).data_ptr().unwrap().0.cast()
+}
+
 /// The elements in double precision, on the CPU.
 pub fn wide(tensor: &Tensor) -> Result<Tensor> {
     tensor.detach()?.to(Device::Cpu)?.to(DType::Complex128)

@@ -1,8 +1,8 @@
 //! Calling a loaded model: its signature, its errors, its state and its threads.
 
 use crate::common::assert_error;
-use crate::eager::assert_close;
 use crate::exports::small;
+use crate::replay::assert_close;
 use opforge::prelude::*;
 use opforge::program::Profile;
 use opforge::{Arg, ErrorKind};

@@ -1,8 +1,8 @@
 //! `opforge run`.
 
 use crate::common;
-use crate::eager::assert_close;
 use crate::exports::{PRETRAINED, SMALL, small_path};
+use crate::replay::assert_close;
 use opforge::{Result, io};
 use std::path::Path;
 use std::process::Command;

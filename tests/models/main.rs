@@ -12,6 +12,7 @@ mod device;
 mod eager;
 mod exports;
 mod mutations;
+mod replay;
 
 use device::written;
 

@@ -1,4 +1,4 @@
-"""Records what libtorch does on PyTorch's own OpInfo samples. Usage: record_opinfo.py FOLDER"""
+"""Records what libtorch does on PyTorch's own OpInfo samples. Usage: record_opinfo.py FOLDER [DEVICE]"""
 
 import collections
 import contextlib
@@ -15,7 +15,11 @@ from torch.testing._internal import common_methods_invocations as db
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-DTYPES = [torch.float32, torch.float64, torch.bfloat16, torch.complex64, torch.int64, torch.bool]
+DTYPES = {
+    "cpu": [torch.float32, torch.float64, torch.bfloat16, torch.complex64, torch.int64, torch.bool],
+    # Most complex kernels are compiled at their first call, which is slow.
+    "cuda": [torch.float32, torch.int64],
+}
 SAMPLES_PER_DTYPE = 6
 # Per overload and dtype. Helpers such as `view` turn up in nearly every sample.
 CALLS_PER_KIND = 8
@@ -123,26 +127,26 @@ def run_sample(recorder: Recorder, op: Any, sample: Any) -> None:
             attempt(recorder, op.op, first, *args, **kwargs, out=copied(result))
 
 
-def record_op(recorder: Recorder, op: Any, *, with_gradients: bool) -> None:
-    for dtype in (each for each in DTYPES if each in op.supported_dtypes("cpu")):
-        needs_grad = with_gradients and op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+def record_op(recorder: Recorder, op: Any, device: str, *, with_gradients: bool) -> None:
+    for dtype in (each for each in DTYPES[device] if each in op.supported_dtypes(device)):
+        needs_grad = with_gradients and op.supports_autograd and dtype in op.supported_backward_dtypes(device)
         needs_grad = needs_grad and (dtype.is_floating_point or dtype.is_complex)
         count = SAMPLES_PER_DTYPE * (3 if dtype == torch.float32 else 1)
-        samples = spread(lambda: op.sample_inputs("cpu", dtype, requires_grad=needs_grad), count)  # noqa: B023
+        samples = spread(lambda: op.sample_inputs(device, dtype, requires_grad=needs_grad), count)  # noqa: B023
         for index, sample in enumerate(samples):
             with contextlib.suppress(Exception):
                 run_sample(recorder, op, sample.noncontiguous() if index % 3 == 2 else sample)
 
 
-def record_errors(recorder: Recorder, op: Any) -> None:
+def record_errors(recorder: Recorder, op: Any, device: str) -> None:
     recorder.wants_errors = True
-    for case in spread(lambda: op.error_inputs("cpu"), 60):
+    for case in spread(lambda: op.error_inputs(device), 60):
         sample = case.sample_input
         attempt(recorder, op.op, sample.input, *sample.args, **sample.kwargs)
     recorder.wants_errors = False
 
 
-def main(folder: str) -> None:
+def main(folder: str, device: str = "cpu") -> None:
     warnings.simplefilter("ignore")
     foreach = [
         op for name, ops in vars(db).items() if name.startswith("foreach_") and name.endswith("_db") for op in ops
@@ -153,10 +157,10 @@ def main(folder: str) -> None:
             recorder = Recorder(recording)
             with torch.inference_mode(inference):
                 for op in [*db.op_db, *foreach]:
-                    record_op(recorder, op, with_gradients=not inference)
+                    record_op(recorder, op, device, with_gradients=not inference)
                     if op.error_inputs_func is not None:
-                        record_errors(recorder, op)
+                        record_errors(recorder, op, device)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

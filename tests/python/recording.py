@@ -25,6 +25,11 @@ def spelled(value: object) -> str:
     return str(value).removeprefix("torch.")
 
 
+def contents(storage: torch.UntypedStorage) -> bytes:
+    on_host = storage.cpu()
+    return ctypes.string_at(on_host.data_ptr(), on_host.nbytes())
+
+
 class Encoder:
     """Encodes the values of one moment. Tensors that share a storage go on sharing it."""
 
@@ -44,7 +49,7 @@ class Encoder:
             return [self.encode(item) for item in value]
         if isinstance(value, torch.Tensor):
             return self.tensor(value)
-        if isinstance(value, torch.Generator):
+        if isinstance(value, torch.Generator) and value.device.type == "cpu":
             return {"generator": value.initial_seed()}
         for kind in (torch.dtype, torch.device, torch.layout, torch.memory_format):
             if isinstance(value, kind):
@@ -53,7 +58,7 @@ class Encoder:
 
     def tensor(self, tensor: torch.Tensor) -> dict[str, Any]:
         is_special = tensor.is_nested or tensor.is_quantized or tensor.is_mkldnn or tensor._is_zerotensor()
-        if is_special or tensor.device.type != "cpu":
+        if is_special or tensor.device.type not in ("cpu", "cuda"):
             raise UnrecordableError("an exotic tensor")
         self.alive.append(tensor)
         identity = next(index for index, seen in enumerate(self.alive) if seen is tensor)
@@ -66,11 +71,12 @@ class Encoder:
             # The padding gives an empty storage a start of its own.
             self.blob += b"\0"
             self.spans[storage._cdata] = [len(self.blob), storage.nbytes()]
-            self.blob += ctypes.string_at(storage.data_ptr(), storage.nbytes())
+            self.blob += contents(storage)
         return {
             "identity": identity,
             "storage": self.spans[storage._cdata],
             "dtype": spelled(tensor.dtype),
+            "device": spelled(tensor.device),
             "shape": list(tensor.shape),
             "strides": list(tensor.stride()),
             "offset": tensor.storage_offset(),
@@ -120,7 +126,8 @@ class Recording:
         except UnrecordableError:
             return run()
         line = {"op": name, "before": before, "keywords": list(kwargs), **notes}
-        torch.default_generator.manual_seed(SEED)
+        for generator in (torch.default_generator, *torch.cuda.default_generators):
+            generator.manual_seed(SEED)
         try:
             result = run()
         except Exception as error:
