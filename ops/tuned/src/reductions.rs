@@ -6,6 +6,7 @@ use opforge::kernel::parallel_chunks;
 use opforge::num_traits::{AsPrimitive, Float, NumCast};
 use opforge::{DType, Element, Result, Scalar, Tensor};
 use smallvec::SmallVec;
+use std::array::from_fn;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const LANES: usize = 16;
@@ -43,14 +44,14 @@ vectorised! {
     }
 }
 
+/// The steps are written out, as a loop over the widths is not unrolled and goes through memory.
 #[inline(always)]
-fn fold_halves<T: Copy>(mut lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = combine(lanes[lane], lanes[lane + width]);
-        }
-    }
-    lanes[0]
+fn fold_halves<T: Copy>(lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T {
+    // Otherwise the compiler narrows the loop that fills the lanes, to match the last steps here.
+    let lanes = std::hint::black_box(lanes);
+    let eight: [T; 8] = from_fn(|lane| combine(lanes[lane], lanes[lane + 8]));
+    let four: [T; 4] = from_fn(|lane| combine(eight[lane], eight[lane + 4]));
+    combine(combine(four[0], four[2]), combine(four[1], four[3]))
 }
 
 pub fn sum_of<T: Number>(values: &[T]) -> f64 {
